@@ -1,0 +1,81 @@
+// What every entry point does: check C arguments, lock the device, and hand back results.
+#pragma once
+
+#include "api/c/handles.hpp"
+#include "core/base/numbers.hpp"
+#include "core/ops/elementwise.hpp"
+
+namespace gpulib::api {
+
+/// The state of one call. It keeps the objects that the call uses alive and their device locked.
+class Call {
+ public:
+  /// Locks the device. A call uses one device: meeting a second is an error that names both.
+  Context& use(Context& context);
+  Context& device(gpulib_device device) { return use(find_device(device)); }
+  /// The device of `*result` if that is given, and otherwise `device`.
+  Context& device_for(gpulib_device device, const gpulib_array* result);
+
+  template <typename T>
+  T& find(HandleKind kind, gpulib_handle handle) {
+    Held<void> held = find_handle(kind, handle);
+    use(*held.context);
+    return *static_cast<T*>(held_.emplace_back(std::move(held.object)).get());
+  }
+  const Array& array(gpulib_array handle) { return find<Array>(HandleKind::array, handle); }
+  std::vector<Array> arrays(const gpulib_array* handles, int32_t count);
+  Operand operand(const gpulib_value* value);
+  /// An array, or a number made into one of this type.
+  Array array_or_number(const gpulib_value* value, DType dtype);
+  StreamPtr stream(gpulib_stream handle);
+
+  /// Makes a new handle for `value`, or writes it through the array that `*result` names.
+  void deliver(Array value, gpulib_array* result);
+  /// Always makes a new handle.
+  void publish(Array value, gpulib_array* handle);
+
+ private:
+  Context* context_ = nullptr;
+  std::unique_lock<std::recursive_mutex> lock_;
+  boost::container::small_vector<std::shared_ptr<void>, 8> held_;
+};
+
+/// Runs the body of an entry point, which takes a Call& or nothing.
+template <typename Body>
+gpulib_status entry(Body&& body) noexcept {
+  const DefaultFloatingPoint mode;
+  return to_status([&] {
+    if constexpr (std::is_invocable_v<Body>) {
+      body();
+    } else {
+      Call call;
+      body(call);
+    }
+  });
+}
+
+/// Runs an entry point whose body returns the array for `result`.
+template <typename Body>
+gpulib_status produce(gpulib_array* result, Body&& body) noexcept {
+  return entry([&](Call& call) { call.deliver(body(call), result); });
+}
+
+template <typename T>
+T& required(T* pointer, std::string_view name) {
+  if (!pointer) fail(GPULIB_ERROR_VALUE, "the pointer '{}' is null", name);
+  return *pointer;
+}
+
+template <typename T>
+std::span<const T> items(const T* pointer, int64_t count, std::string_view name) {
+  if (count < 0) fail(GPULIB_ERROR_VALUE, "the count of '{}' is negative", name);
+  return {count == 0 ? nullptr : &required(pointer, name), static_cast<size_t>(count)};
+}
+
+Dims dims(const int64_t* values, int32_t count, std::string_view name);
+/// Also checks the extents.
+Dims shape_of(const int64_t* extents, int32_t rank);
+DType checked_dtype(gpulib_dtype dtype);
+Scalar scalar_of(const gpulib_value* value);
+
+}  // namespace gpulib::api

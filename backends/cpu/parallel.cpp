@@ -1,0 +1,44 @@
+#include "backends/cpu/parallel.hpp"
+
+#include <omp.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <exception>
+#include <mutex>
+
+#include "core/base/numbers.hpp"
+
+namespace gpulib::cpu {
+namespace {
+
+bool forked = false;
+
+// The setting is for OpenBLAS and FFTW, which start parallel regions of their own.
+[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] {
+  forked = true;
+  omp_set_num_threads(1);
+});
+
+}  // namespace
+
+int thread_count() { return forked ? 1 : omp_get_max_threads(); }
+
+void parallel(int64_t max_threads, const std::function<void(int, int)>& body) {
+  const auto threads = static_cast<int>(std::min<int64_t>(max_threads, thread_count()));
+  if (threads <= 1) return body(0, 1);
+  std::exception_ptr failure;
+  std::mutex mutex;
+  // Always the whole team: GNU OpenMP ends the threads that a smaller one leaves out.
+#pragma omp parallel
+  try {
+    const DefaultFloatingPoint mode;
+    if (omp_get_thread_num() < threads) body(omp_get_thread_num(), std::min(threads, omp_get_num_threads()));
+  } catch (...) {
+    const std::scoped_lock lock(mutex);
+    if (!failure) failure = std::current_exception();
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace gpulib::cpu

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+namespace gpulib::cpu {
+
+/// As OpenMP's settings say; 1 in a forked child, where OpenMP's threads no longer exist.
+int thread_count();
+
+/// Calls body(thread, threads) on at most `max_threads` threads, with default floating point, and
+/// rethrows the first exception.
+void parallel(int64_t max_threads, const std::function<void(int, int)>& body);
+
+/// Calls body(begin, end) on consecutive shares of 0 to `count`, one for each thread.
+template <typename Body>
+void parallel_ranges(int64_t count, bool worthwhile, Body body) {
+  if (!worthwhile || count < 2) return body(0, count);
+  parallel(count, [&](int thread, int threads) { body(count * thread / threads, count * (thread + 1) / threads); });
+}
+
+}  // namespace gpulib::cpu

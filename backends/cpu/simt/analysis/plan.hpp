@@ -1,0 +1,118 @@
+// How a kernel will run for one block shape.
+//
+// A block's threads are divided into gangs of 32 or 64, one thread to a SIMD lane. The lanes of a
+// gang that are at the same place form a group. Generated code runs one group, with its registers
+// in SIMD registers, until a branch splits it; one side is then parked, with its registers in
+// memory. The parked group that is earliest in the block order always runs next, which brings
+// groups together again where their paths meet.
+//
+// A register whose lanes follow a pattern is held as scalars, and each group has its own copy of
+// those. Groups merge only if their copies agree, so no analysis of divergence can make a result
+// wrong: it only decides which registers are better held as vectors.
+#pragma once
+
+#include <boost/dynamic_bitset.hpp>
+
+#include "backends/cpu/simt/graph.hpp"
+
+namespace gpulib::cpu::simt {
+
+inline constexpr int max_lanes = 64, max_rows = 4;
+
+/// Thread (x, y, z) has the number x + pitch * (y + block[1] * z), and gangs take consecutive numbers.
+struct Geometry {
+  int rows() const { return lanes / row_lanes; }
+  /// Whether x rises by one from lane to lane in each row, with y and z fixed.
+  bool has_linear_rows() const { return pitch % row_lanes == 0; }
+  Extents thread(int number) const { return {number % pitch, number / pitch % block[1], number / pitch / block[1]}; }
+
+  Extents block;
+  int pitch;  ///< more than block[0] where idle lanes pad each line of threads
+  int lanes, row_lanes, gangs;
+};
+
+/// The pattern of a register's lanes. `lane` counts within a row.
+struct Shape {
+  enum class Form : uint8_t {
+    unset,
+    uniform,  ///< base
+    linear,   ///< base[row] + stride * lane; the stride is 0 unless the register has 32 bits
+    widened,  ///< base[row] + scale * (extend(index[row] + stride * lane) - extend(index[row]))
+    indexed,  ///< base + scale * extend(vector), where the vector has 32 bits
+    varying   ///< vector
+  };
+
+  bool has_vector() const { return form >= Form::indexed; }
+  bool is_constant_in_rows() const { return form == Form::uniform || (form == Form::linear && stride == 0); }
+  int scalar_count(int rows) const { return std::array{0, 1, rows, 2 * rows, 1, 0}[static_cast<int>(form)]; }
+  bool operator==(const Shape&) const = default;
+
+  Form form = Form::unset;
+  bool is_signed = false;  ///< how the index is extended
+  int zeros = 0;           ///< low bits of every base that are known to be zero
+  int64_t stride = 0, scale = 0;
+  std::optional<int64_t> constant;
+};
+
+/// Indexed by Plan::Register::crossing.
+using RegisterSet = boost::dynamic_bitset<>;
+
+struct Plan {
+  struct Register {
+    Shape shape;
+    /// Its only definition, if that depends on nothing but the launch and the thread's number.
+    /// Such a register is computed wherever it is needed, and is never saved.
+    const Op* invariant = nullptr;
+    bool follows_threads = false;  ///< is computed from thread numbers, so is often contiguous
+    bool is_read = false;
+    int crossing = -1;  ///< its number among the registers that outlive a block
+    int first_scalar = 0;
+    int64_t vector_offset = 0;
+  };
+  struct Stop {
+    RegisterSet live;
+    RegisterSet dirty;  ///< may have changed since generated code was entered
+    std::vector<int> scalars;  ///< the live ones, for an entry
+    const Op* wait = nullptr;  ///< the barrier or warp_sync that leads here
+    int chunk = 0;
+    bool is_join = false;
+    bool is_entry = false;       ///< a group can be resumed here
+    bool is_full_entry = false;  ///< and by the code for whole gangs too
+  };
+
+  Plan(Graph lowered, const Extents& block);
+  Plan(const Plan&) = delete;
+  Plan& operator=(const Plan&) = delete;
+
+  const Shape& shape(int reg) const { return registers[reg].shape; }
+  bool diverges(const Block& block) const { return block.end == Block::End::branch && shape(block.condition).form != Shape::Form::uniform; }
+  /// Whether a load reads one value for each row, or one for all.
+  bool loads_by_row(const Op& load) const;
+
+  Graph graph;  ///< with its blocks in order
+  Geometry geometry{};
+  std::vector<Register> registers;
+  std::vector<Stop> stops;  ///< the start of each block
+  std::vector<int> crossing_registers;
+  std::vector<const Op*> sites;
+  /// Chunk i is the blocks from chunk_starts[i] up to the next. Each is compiled when first reached.
+  std::vector<int> chunk_starts;
+  int scalar_words = 0;
+  int64_t vector_bytes = 0;
+  bool plain_barriers = true;  ///< every barrier is __syncthreads()
+  bool has_loops = false, polls = false;
+};
+
+/// Simplifies the graph, gives each loop a latch, and sorts the blocks so that only latches lead
+/// backwards and each loop's blocks are together.
+void order_blocks(Graph& graph);
+/// Also drops pure ops whose results are never read.
+void find_liveness(Plan& plan);
+void find_shapes(Plan& plan);
+/// Marks the joins. Returns registers that are live at one and may differ between its groups.
+std::vector<int> find_divergent_registers(Plan& plan);
+
+/// The input that gives its index to a widened or indexed result.
+size_t index_source(const Plan& plan, const Op& op);
+
+}  // namespace gpulib::cpu::simt

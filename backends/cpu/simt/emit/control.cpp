@@ -1,0 +1,207 @@
+#include "backends/cpu/simt/emit/emitter.hpp"
+
+namespace gpulib::cpu::simt {
+namespace {
+
+using End = Block::End;
+// A loop that may be waiting for another thread lets the others run after this many turns.
+constexpr int polls_per_yield = 16;
+constexpr size_t running_group = offsetof(Gang, groups);
+
+}  // namespace
+
+void emit_chunk(Builder& builder, const Plan& plan, int chunk, bool full) { Emitter(builder, plan, chunk, full).emit(); }
+
+Emitter::Emitter(Builder& builder, const Plan& plan, int chunk, bool full)
+    : b_(builder), plan_(plan), geometry_(plan.geometry), chunk_(chunk), lanes_(geometry_.lanes), full_(full), touched_(plan.crossing_registers.size()) {
+  const auto touch = [&](int reg) {
+    if (reg >= 0 && plan.registers[reg].crossing >= 0) touched_.set(plan.registers[reg].crossing);
+  };
+  for (int index = plan.chunk_starts[chunk]; index < plan.chunk_starts[chunk + 1]; ++index) {
+    touch(plan.graph.blocks[index].condition);
+    for (const Op& op : plan.graph.blocks[index].ops) {
+      std::ranges::for_each(op.results, touch);
+      std::ranges::for_each(op.inputs, touch, &Input::reg);
+    }
+  }
+}
+
+void Emitter::emit() {
+  const Vals arguments = b_.begin_function(b_.getInt32Ty(), {b_.getPtrTy(), b_.getPtrTy(), b_.getInt32Ty()});
+  worker_ = arguments[0];
+  gang_ = arguments[1];
+  if (!full_) {
+    mask_variable_ = b_.variable(b_.getIntNTy(lanes_));
+    b_.store(b_.load(b_.getIntNTy(lanes_), gang_field(running_group + offsetof(Group, mask))), mask_variable_);
+  }
+  llvm::BasicBlock* impossible = b_.block();
+  stopped_ = b_.block();
+  dispatch_ = b_.CreateSwitch(arguments[2], impossible);
+  b_.SetInsertPoint(impossible);
+  b_.CreateUnreachable();
+  b_.SetInsertPoint(stopped_);
+  b_.CreateRet(b_.getInt32(stopped));
+
+  for (int index = plan_.chunk_starts[chunk_]; index < plan_.chunk_starts[chunk_ + 1]; ++index) {
+    const Plan::Stop& stop = plan_.stops[index];
+    if (!(full_ ? stop.is_full_entry : stop.is_entry)) continue;
+    b_.SetInsertPoint(b_.block());
+    dispatch_->addCase(b_.getInt32(index), b_.GetInsertBlock());
+    restore(stop.live & touched_);
+    target(index);
+    b_.CreateBr(bodies_[index]);
+  }
+  while (!unemitted_.empty()) {
+    const int index = unemitted_.back();
+    unemitted_.pop_back();
+    emit_block(index);
+  }
+}
+
+Val Emitter::fixed(llvm::Type* type, Val owner, size_t offset) {
+  return at_start([&] {
+    const Val value = b_.load(type, b_.offset(owner, static_cast<int64_t>(offset)));
+    llvm::cast<llvm::LoadInst>(static_cast<llvm::Value*>(value))->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(b_.getContext(), {}));
+    return value;
+  });
+}
+
+Val Emitter::mask() { return full_ ? b_.integer(lanes_, -1) : b_.load(b_.getIntNTy(lanes_), mask_variable_); }
+Val Emitter::flags() { return full_ ? Val() : mask().to_flags(lanes_); }
+Val Emitter::first_lane() { return full_ ? b_.integer(32, 0) : mask().call(llvm::Intrinsic::cttz, {b_.getTrue()}).resize(32); }
+
+llvm::BasicBlock* Emitter::target(int block) {
+  if (!heads_.contains(block)) {
+    heads_[block] = b_.block();
+    bodies_[block] = b_.block();
+    unemitted_.push_back(block);
+  }
+  return heads_[block];
+}
+
+void Emitter::go_to(int block) {
+  if (plan_.stops[block].chunk != chunk_ && !plan_.graph.blocks[block].only_exits()) return leave(block, Status::ready);
+  b_.CreateBr(target(block));
+}
+
+void Emitter::leave(int block, Status status) {
+  if (block != exited) save(plan_.stops[block].live, flags());
+  if (!full_) b_.store(mask().resize(64), gang_field(running_group + offsetof(Group, mask)));
+  b_.CreateRet(b_.getInt32(block == exited ? exited : outcome(block, status)));
+}
+
+void Emitter::emit_block(int index) {
+  const Block& block = plan_.graph.blocks[index];
+  block_ = index;
+  dirty_ = plan_.stops[index].dirty;
+  values_.clear();
+  checked_shared_.clear();
+
+  b_.SetInsertPoint(heads_[index]);
+  if (plan_.stops[index].is_join && !full_) {
+    // Groups that are further back get the chance to catch up.
+    llvm::BasicBlock* wait = b_.block();
+    b_.CreateCondBr(less(b_.integer(32, index), b_.load(b_.getInt32Ty(), gang_field(offsetof(Gang, earliest_ready)))), bodies_[index], wait);
+    b_.SetInsertPoint(wait);
+    leave(index, Status::ready);
+  } else {
+    b_.CreateBr(bodies_[index]);
+  }
+
+  b_.SetInsertPoint(bodies_[index]);
+  for (const Op& op : block.ops) {
+    if (op.opcode < Opcode::barrier) emit_op(op);
+  }
+  switch (block.end) {
+    case End::jump: return go_to(block.next[0]);
+    case End::branch: return emit_branch(block);
+    case End::wait: return emit_wait(block);
+    case End::latch: return emit_latch(block);
+    case End::exit: return leave(exited, Status::ready);
+  }
+}
+
+void Emitter::emit_branch(const Block& block) {
+  const Value& condition = read(block.condition);
+  const std::array sides = {b_.block(), b_.block()};
+  if (!plan_.diverges(block)) {
+    b_.CreateCondBr(condition.bases[0], sides[0], sides[1]);
+  } else {
+    const Val taken = condition.vector.to_mask() & mask();
+    // The side that comes first is tested first: in a loop, that is the one that stays.
+    const int first = block.next[0] < block.next[1] ? 0 : 1;
+    const auto all_go_to = [&](int side) { return equal(taken, side == 0 ? mask() : taken.like(0)); };
+    llvm::BasicBlock *not_all = b_.block(), *split = b_.block();
+    b_.CreateCondBr(all_go_to(first), sides[first], not_all);
+    b_.SetInsertPoint(not_all);
+    b_.CreateCondBr(all_go_to(1 - first), sides[1 - first], split);
+    b_.SetInsertPoint(split);
+    emit_split(block, taken);
+  }
+  for (const int side : {0, 1}) {
+    b_.SetInsertPoint(sides[side]);
+    go_to(block.next[side]);
+  }
+}
+
+void Emitter::emit_split(const Block& block, Val taken) {
+  const auto lateness = [&](int side) { return std::pair(plan_.graph.blocks[block.next[side]].only_exits(), block.next[side]); };
+  const int late = lateness(0) > lateness(1) ? 0 : 1;
+  const int parked_at = block.next[late], going_to = block.next[1 - late];
+  const Val parked = late == 0 ? taken : taken ^ mask(), going = parked ^ mask();
+
+  const RegisterSet& live = plan_.stops[parked_at].live;
+  full_ ? save(live | plan_.stops[going_to].live, {}) : save(live, parked.to_flags(lanes_));
+  if (plan_.graph.blocks[parked_at].only_exits()) {
+    const Val lanes = gang_field(offsetof(Gang, live));
+    b_.store(b_.load(b_.getInt64Ty(), lanes) & ~parked.resize(64), lanes);
+  } else {
+    auto* type = llvm::FunctionType::get(b_.getVoidTy(), {b_.getPtrTy(), b_.getPtrTy(), b_.getInt32Ty(), b_.getInt64Ty()}, false);
+    b_.CreateCall(type, fixed(b_.getPtrTy(), worker_, offsetof(WorkerState, park)), {worker_, gang_, b_.getInt32(parked_at), parked.resize(64)});
+  }
+  if (full_) {
+    b_.store(going.resize(64), gang_field(running_group + offsetof(Group, mask)));
+    b_.CreateRet(b_.getInt32(outcome(going_to, Status::ready)));
+  } else {
+    b_.store(going, mask_variable_);
+    go_to(going_to);
+  }
+}
+
+void Emitter::emit_wait(const Block& block) {
+  const Op& op = block.ops.back();
+  if (op.opcode == Opcode::barrier) {
+    if (!plan_.plain_barriers) {
+      const Operands in = vector_operands(op);
+      b_.store(in.get(0, u32).lane(first_lane()), gang_field(running_group + offsetof(Group, barrier)));
+      b_.store(in.size() > 1 ? in.get(1, u32).lane(first_lane()) : b_.integer(32, 0), gang_field(running_group + offsetof(Group, expected_threads)));
+    }
+    return leave(block.next[0], Status::at_barrier);
+  }
+  if (full_) return go_to(block.next[0]);
+
+  const Val members = vector_operands(op).get(0, u32), group = mask().resize(64);
+  const Val absent = b_.load(b_.getInt64Ty(), gang_field(offsetof(Gang, live))) & ~group;
+  llvm::BasicBlock* wait = b_.block();
+  b_.require(~any(not_equal(members & warp_bits(absent), 0) & flags()), wait);
+  go_to(block.next[0]);
+  b_.SetInsertPoint(wait);
+  const Val recorded = gang_field(offsetof(Gang, members));
+  b_.store(select(flags(), members, b_.load(members.type(), recorded)), recorded);
+  leave(block.next[0], Status::at_warp_sync);
+}
+
+void Emitter::emit_latch(const Block& block) {
+  llvm::LoadInst* stop = b_.CreateAlignedLoad(b_.getInt32Ty(), fixed(b_.getPtrTy(), worker_, offsetof(WorkerState, stop)), llvm::Align(4), true);
+  b_.require(equal(b_.wrap(stop), 0), stopped_);
+  if (!block.polls) return go_to(block.next[0]);
+  const Val counter = gang_field(offsetof(Gang, polls)), polls = b_.load(b_.getInt32Ty(), counter) + 1;
+  b_.store(polls, counter);
+  llvm::BasicBlock* yield = b_.block();
+  b_.require(not_equal(polls % polls_per_yield, 0), yield);
+  go_to(block.next[0]);
+  b_.SetInsertPoint(yield);
+  leave(block.next[0], Status::yielded);
+}
+
+}  // namespace gpulib::cpu::simt

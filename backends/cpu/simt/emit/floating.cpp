@@ -1,0 +1,136 @@
+// Floating-point arithmetic. Narrow types, and float with a directed rounding, are computed in a
+// wider type and rounded once.
+#include <llvm/IR/IntrinsicsX86.h>
+
+#include "backends/cpu/simt/emit/compute.hpp"
+#include "backends/cpu/simt/emit/rounding.hpp"
+
+namespace gpulib::cpu::simt {
+namespace {
+
+namespace intrinsic = llvm::Intrinsic;
+constexpr int avx512_floats = 16, current_rounding = 4;
+
+bool uses_avx512(Val value) { return target_isa() == Isa::avx512 && value.is_vector() && value.bits() == 32; }
+
+Val fused(Val a, Val b, Val c) { return a.call(intrinsic::fma, {b, c}); }
+
+/// Within one unit in the last place.
+Val power_of_two(Val x) {
+  // Adding this rounds to an integer, and leaves that in the low bits.
+  const Val shifter = x.like_real(0x1.8p23);
+  const Val limited = select(less(x, x.like(-152)), x.like(-152), select(less(x.like(129), x), x.like(129), x));
+  const Val shifted = limited + shifter, whole = shifted - shifter, fraction = limited - whole;
+  // A Chebyshev fit of (2^f - 1) / f on [-1/2, 1/2].
+  Val power;
+  for (const double coefficient : {0x1.444004p-13, 0x1.5f0896p-10, 0x1.3b2a1cp-7, 0x1.c6af6cp-5, 0x1.ebfbe0p-3, 0x1.62e430p-1, 1.0}) {
+    power = power ? fused(power, fraction, x.like_real(coefficient)) : x.like_real(coefficient);
+  }
+  Builder& builder = x.builder();
+  if (uses_avx512(x)) {
+    return builder.in_pieces(avx512_floats, std::array{power, whole}, [&](const Vals& piece) {
+      return x.wrap(builder.CreateIntrinsic(intrinsic::x86_avx512_mask_scalef_ps_512, {}, {piece[0], piece[1], piece[0], builder.getInt16(-1), builder.getInt32(current_rounding)}));
+    });
+  }
+  const Val exponent = shifted.as_integer() - shifter.as_integer(), half = shift_right(exponent, exponent.like(1), true);
+  return power * ((half + 127) << 23).as_float() * ((exponent - half + 127) << 23).as_float();
+}
+
+/// -0 is less than +0, and a NaN loses unless the op says .NaN.
+Val extreme(const Op& op, Val a, Val b) {
+  const Val sign = (a.as_integer() ^ b.as_integer()).as_float();
+  if (op.has("abs")) {
+    a = magnitude(a);
+    b = magnitude(b);
+  }
+  const bool least = op.opcode == Opcode::min;
+  const Val tie = (least ? a.as_integer() | b.as_integer() : a.as_integer() & b.as_integer()).as_float();
+  const Val ordered = select(equal(a, b), tie, least ? minimum(a, b) : maximum(a, b));
+  const Val result = op.has("NaN") ? select(is_nan(a), a, ordered) : select(is_nan(b), a, ordered);
+  return op.has("xorsign") ? select(is_nan(result), result, copy_sign(result, sign)) : result;
+}
+
+Val classify(const Op& op, Val a) {
+  const Val size = magnitude(a), infinity = a.like_real(std::numeric_limits<double>::infinity());
+  const Val subnormal = less(size, a.like_real(a.bits() == 32 ? 0x1p-126 : 0x1p-1022)) & not_equal(a, 0);
+  if (op.has("finite")) return less(size, infinity);
+  if (op.has("infinite")) return equal(size, infinity);
+  if (op.has("normal")) return less(size, infinity) & ~subnormal;
+  return op.has("subnormal") ? subnormal : op.has("number") ? ~is_nan(a) : is_nan(a);
+}
+
+/// The approximate double instructions with .ftz look only at the upper word.
+Val coarse(Val x) { return flush((x.as_integer() >> 32 << 32).as_float(), {11, 52}); }
+
+/// In the type of the arguments, rounding to nearest.
+Val evaluate(const Op& op, const Vals& x) {
+  const Val a = x[0], one = a.like(1);
+  const bool is_coarse = op.type == f64 && op.has("approx") && op.has("ftz");
+  switch (op.opcode) {
+    case Opcode::add: return a + x[1];
+    case Opcode::sub: return a - x[1];
+    case Opcode::mul: return a * x[1];
+    case Opcode::mad:
+    case Opcode::fma: return fused(a, x[1], x[2]);
+    case Opcode::div: return op.has("approx") ? select(less(a.like_real(0x1p126), magnitude(x[1])), a * copy_sign(a.like(0), x[1]), a / x[1]) : a / x[1];
+    case Opcode::abs: return magnitude(a);
+    case Opcode::neg: return -a;
+    case Opcode::min:
+    case Opcode::max: return x.size() == 3 ? extreme(op, extreme(op, a, x[1]), x[2]) : extreme(op, a, x[1]);
+    case Opcode::rcp: return is_coarse ? coarse(one / coarse(a)) : one / a;
+    case Opcode::sqrt: return a.call(intrinsic::sqrt);
+    case Opcode::rsqrt: return is_coarse ? coarse(one / coarse(a).call(intrinsic::sqrt)) : one / a.call(intrinsic::sqrt);
+    case Opcode::ex2: return power_of_two(a);
+    case Opcode::lg2: return a.builder().sleef("log2", "u35", x);
+    case Opcode::copysign: return copy_sign(x[1], a);
+    default: return a.builder().sleef(op.source->opcode, "u35", x);  // sin, cos and tanh
+  }
+}
+
+bool is_fused(const Op& op) { return op.opcode == Opcode::fma || op.opcode == Opcode::mad; }
+
+/// As a double that rounds, in any mode, to what the exact result would.
+Val evaluate_wide(const Op& op, Vals x, Rounding rounding) {
+  for (Val& value : x) value = value.to_float(64);
+  if (!is_fused(op) && op.opcode != Opcode::add && op.opcode != Opcode::sub) return evaluate(op, x);
+  const Val a = is_fused(op) ? x[0] * x[1] : x[0], b = op.opcode == Opcode::sub ? -x.back() : x.back();
+  // Opposite terms cancel to -0 when rounding down.
+  return rounding == Rounding::down ? -rounded_sum(-a, -b, Rounding::odd) : rounded_sum(a, b, Rounding::odd);
+}
+
+Val directed_single(const Op& op, const Vals& x, Rounding rounding) {
+  if (!is_fused(op) || !uses_avx512(x[0])) return encode(evaluate_wide(op, x, rounding), single_format, rounding);
+  // expf needs this one, so it is worth the instruction's own rounding field.
+  const int control = rounding == Rounding::down ? 9 : rounding == Rounding::up ? 10 : 11;
+  Builder& builder = x[0].builder();
+  return builder.in_pieces(avx512_floats, x, [&](const Vals& piece) {
+    return builder.wrap(builder.CreateIntrinsic(intrinsic::x86_avx512_vfmadd_ps_512, {}, {piece[0], piece[1], piece[2], builder.getInt32(control)}));
+  });
+}
+
+Val compute_element(const Op& op, const Operands& in, int element) {
+  const bool flushes = op.has("ftz") && op.type != f64, narrow = op.type != f32 && op.type != f64;
+  Vals x;
+  // 2 to a subnormal power is 1 either way.
+  for (size_t i = 0; i < in.size(); ++i) x.push_back(float_element(in[i], op.type, element, flushes && op.opcode != Opcode::ex2));
+  if (op.opcode == Opcode::testp) return classify(op, x[0]);
+
+  const Rounding rounding = rounding_of(op);
+  const bool needs_width = narrow && (is_fused(op) || (op.opcode == Opcode::mul && op.type.kind == Type::Kind::bfloat));
+  Val result = needs_width ? evaluate_wide(op, x, rounding) : rounding == Rounding::nearest || narrow ? evaluate(op, x) : directed_single(op, x, rounding);
+  if (op.has("sat")) result = saturate_unit(result);
+  if (op.has("relu")) result = select(is_negative(result) & ~is_nan(result), result.like(0), result);
+  if (!narrow) return flushes ? flush(result) : result;
+  const Format format = format_of(op.type);
+  const Val bits = encode(result, format, rounding);
+  return flushes ? select(equal((bits & 0x7FFF) >> format.fraction_bits, 0), bits & 0x8000, bits) : bits;
+}
+
+}  // namespace
+
+Val compute_floating(const Op& op, const Operands& in) {
+  if (op.type.lanes == 1) return compute_element(op, in, 0);
+  return pack({compute_element(op, in, 0), compute_element(op, in, 1)});
+}
+
+}  // namespace gpulib::cpu::simt

@@ -1,0 +1,80 @@
+#include <algorithm>
+#include <cstdio>
+
+#include "backends/cpu/parallel.hpp"
+#include "backends/cpu/simt/module.hpp"
+#include "backends/cpu/simt/runtime/worker.hpp"
+
+namespace gpulib::cpu::simt {
+namespace {
+
+constexpr size_t parameter_room = 65536;
+// Below this many ops in all, waking other threads costs more than they would save.
+constexpr double min_parallel_ops = 100'000;
+// Workers take shares of what is left, so that they end together however uneven the blocks are.
+constexpr int64_t shares_per_worker = 8;
+
+bool has_op(const Plan& plan, Opcode opcode) {
+  return std::ranges::any_of(plan.sites, [&](const Op* op) { return op->opcode == opcode; });
+}
+
+/// Runs blocks `first` to `end`, in order. False if the launch has stopped.
+bool run_blocks(Worker& worker, int64_t first, int64_t end) {
+  const int64_t width = worker.grid[0], height = worker.grid[1];
+  int64_t x = first % width, y = first / width % height, z = first / width / height;
+  for (int64_t i = first; i < end; ++i) {
+    worker.block[0] = x;
+    worker.block[1] = y;
+    worker.block[2] = z;
+    if (!worker.run_block()) return false;
+    if (++x < width) continue;
+    x = 0;
+    y = (y + 1) % height;
+    z += y == 0;
+  }
+  return true;
+}
+
+}  // namespace
+
+Machine::Machine(Heap& heap) : heap_(heap), parameters_(parameter_room) {}
+Machine::~Machine() = default;
+
+void Machine::cancel() noexcept {
+  int32_t expected = Launch::running;
+  stop_.compare_exchange_strong(expected, Launch::cancelled);
+}
+
+void Machine::run(Specialisation& kernel, const gpulib_launch& shape, std::byte* module_data) {
+  const Plan& plan = kernel.plan;
+  if (has_op(plan, Opcode::malloc)) kernel_heap_.prepare(heap_);
+  const int64_t blocks = shape.grid[0] * shape.grid[1] * shape.grid[2];
+  const double ops = static_cast<double>(blocks) * plan.geometry.gangs * plan.geometry.lanes * static_cast<double>(kernel.op_count);
+  const int available = thread_count();
+  const auto threads = static_cast<int>(plan.has_loops || ops >= min_parallel_ops ? std::min<int64_t>(blocks, available) : 1);
+  while (std::ssize(workers_) < threads) workers_.push_back(std::make_unique<Worker>());
+  kernel.windows.resize(workers_.size());
+
+  const Address parameters = address_of(parameters_.data());
+  stop_ = Launch::running;
+  Launch launch{kernel, shape, heap_, kernel_heap_, {parameters, parameters + parameters_.size()}, module_data, stop_, nullptr};
+  std::atomic<int64_t> next = 0;
+  const auto work = [&](int thread, int team) {
+    Worker& worker = *workers_[thread];
+    worker.begin(launch, thread, available);
+    // Blocks start in order, so one that waits for an earlier one always makes progress.
+    for (int64_t first = next; first < blocks;) {
+      const int64_t share = team == 1 ? blocks : plan.polls ? 1 : std::max<int64_t>((blocks - first) / (team * shares_per_worker), 1);
+      if (!next.compare_exchange_weak(first, first + share)) continue;
+      if (!run_blocks(worker, first, first + share)) return;
+      first = next;
+    }
+  };
+  parallel(threads, std::ref(work));
+
+  if (has_op(plan, Opcode::vprintf)) std::fflush(stdout);
+  if (launch.failure) std::rethrow_exception(launch.failure);
+  if (stop_ == Launch::cancelled) fail(GPULIB_ERROR_CANCELLED, "the launch was cancelled");
+}
+
+}  // namespace gpulib::cpu::simt

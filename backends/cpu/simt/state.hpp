@@ -1,0 +1,80 @@
+// What generated code and the scheduler share.
+#pragma once
+
+#include <atomic>
+
+#include "backends/cpu/heap.hpp"
+#include "backends/cpu/jit/jit.hpp"
+#include "backends/cpu/simt/analysis/plan.hpp"
+
+namespace gpulib::cpu::simt {
+
+/// Why a group is not running.
+enum class Status : int32_t { ready, at_barrier, at_warp_sync, yielded };
+
+/// Generated code returns one of these, or outcome(block, status) to say where its group stopped.
+enum : int32_t { exited = -1, stopped = -2 };
+constexpr int32_t outcome(int block, Status status) { return block << 2 | static_cast<int32_t>(status); }
+
+struct Group {
+  uint64_t mask;
+  uint64_t* scalars;
+  int32_t entry;
+  Status status;
+  uint32_t barrier, expected_threads;  ///< 0 threads means the whole block
+};
+
+struct alignas(64) Gang {
+  uint64_t live;  ///< the lanes that have not exited
+  std::byte* vectors;
+  /// Interleaved by 32-bit words, so that one local address is contiguous across the lanes.
+  std::byte* local;
+  int32_t index;
+  int32_t earliest_ready;  ///< the lowest entry among the other groups that could run
+  int32_t polls;
+  int32_t group_count;
+  Group groups[max_lanes];  ///< the first is the one that is running
+  uint32_t members[max_lanes];
+  /// For Graph::exchange32 and exchange64: what waiting lanes publish, and what released ones see.
+  alignas(64) std::byte published[2][8 * max_lanes], exchanged[2][8 * max_lanes];
+};
+
+/// An access to shared memory may stray this far outside it without being caught, and lands in padding.
+inline constexpr int shared_slack = 1024;
+inline constexpr int shared_padding = 4 * shared_slack;
+
+/// One thread's view of a launch.
+struct WorkerState {
+  static constexpr int input_slots = 6, result_slots = 4, slot_bytes = 16 * max_lanes;
+
+  uint32_t block[3], grid[3];
+  uint32_t index, workers;
+  uint32_t shared_bytes, dynamic_shared_bytes;
+  std::byte* shared;
+  const std::byte* parameters;
+  std::byte* module_data;
+  Range* windows;  ///< for each site, the allocation that it last accessed
+  const std::atomic<int32_t>* stop;
+
+  /// Parks lanes of the running group, whose registers have been saved, at a block.
+  void (*park)(WorkerState*, Gang*, int32_t entry, uint64_t mask);
+  /// Does an op in C++, and returns 0 if that faulted. Its operands are in the slots, packed by
+  /// lane. With `by_rows`, its address is given by row_bases and row_indices instead.
+  int32_t (*serve)(WorkerState*, Gang*, int32_t site, int32_t by_rows, uint64_t mask);
+  uint64_t row_bases[max_rows];
+  uint32_t row_indices[max_rows];
+  alignas(64) std::byte inputs[input_slots][slot_bytes], results[result_slots][slot_bytes];
+};
+
+using ChunkFunction = int32_t(WorkerState*, Gang*, int32_t entry);
+
+/// Addresses in shared and local memory have 32 bits.
+inline int address_bits(const Op& op) { return op.space == Space::shared || op.space == Space::local ? 32 : 64; }
+
+/// The width of each lane of an op's slots, other than its address.
+inline int slot_bits(const Op& op) { return op.opcode >= Opcode::ld && op.opcode <= Opcode::atom ? op.type.bits : 64; }
+
+/// With `full`, the code assumes that every lane of the gang is in the group, and uses no masks.
+void emit_chunk(Builder& builder, const Plan& plan, int chunk, bool full);
+
+}  // namespace gpulib::cpu::simt

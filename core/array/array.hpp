@@ -1,0 +1,58 @@
+// Arrays, and the means by which operations read, make and write them. Callers hold the context's
+// mutex for all of it, including the destruction of an Array.
+#pragma once
+
+#include <span>
+
+#include "core/array/storage.hpp"
+
+namespace gpulib {
+
+/// A strided view of a storage. Copies of it are the same view.
+struct Array {
+  /// Uninitialised. `layout` has no gaps.
+  static Array allocate(Context& context, DType dtype, const Layout& layout);
+  /// Lazily computed: `value` is a function of the position in `layout`, which has no gaps.
+  static Array pending(Context& context, const Layout& layout, Value value);
+
+  Context& context() const { return storage->context(); }
+  DType dtype() const { return storage->dtype(); }
+  const Dims& shape() const { return layout.shape; }
+  int rank() const { return layout.rank(); }
+  int64_t size() const { return layout.size(); }
+  int64_t bytes() const { return size() * size_of(dtype()); }
+  bool fills_storage() const { return layout.fills(storage->count()); }
+
+  Array with(Layout other) const { return {storage, std::move(other)}; }
+  /// Of the first element, which is computed if need be.
+  Address address() const { return storage->memory()->address() + layout.offset * size_of(dtype()); }
+
+  /// The elements, broadcast, as a function of the position in `frame`, which has no gaps.
+  Value read(const Layout& frame) const;
+
+  std::shared_ptr<Storage> storage;
+  Layout layout;
+};
+
+/// The layout for an element-wise result: the broadcast shape, in the operands' memory order.
+Layout common_frame(std::span<const Array* const> arrays);
+
+/// `function(Value...)` of each element of the arrays, broadcast together. Lazy.
+template <typename Function, typename... Rest>
+Array map(Function function, const Array& first, const Rest&... rest) {
+  const Layout frame = common_frame(std::array{&first, &rest...});
+  return Array::pending(first.context(), frame, function(first.read(frame), rest.read(frame)...));
+}
+
+/// A lazy, row-major copy.
+Array copy(const Array& x);
+/// `x` itself if it has that type already.
+Array cast(const Array& x, DType to);
+/// Row-major, in memory and ready to be read on `stream`: `x` itself if possible.
+Array packed(const Array& x, const StreamPtr& stream = nullptr);
+
+/// Writes `source`, broadcast and cast, through `target`, as if it had been read in full first.
+/// Pass a temporary by moving it, so that it fuses with the write.
+void assign(const Array& target, Array source);
+
+}  // namespace gpulib

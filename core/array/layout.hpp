@@ -1,0 +1,59 @@
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace gpulib {
+
+using Dims = boost::container::small_vector<int64_t, 4>;
+
+/// Maps indices to positions in flat storage, in elements.
+struct Layout {
+  Dims shape, strides;
+  int64_t offset = 0;
+
+  /// Row-major, with no gaps.
+  static Layout packed(const Dims& shape);
+  /// No gaps, with the axes in the same order in memory as `model` has them.
+  static Layout packed_like(const Dims& shape, const Dims& model);
+
+  int rank() const { return static_cast<int>(shape.size()); }
+  int64_t size() const;
+  bool is_packed() const;
+  /// Whether it visits each position from 0 to `count` once, along rising strides.
+  bool fills(int64_t count) const;
+  /// Whether two indices share a position through a zero stride.
+  bool repeats() const;
+  /// The lowest and the highest position. The layout must not be empty.
+  std::pair<int64_t, int64_t> extremes() const;
+
+  Layout permuted(const Dims& axes) const;
+  Layout broadcast(const Dims& to) const;
+  /// The same positions in the same order, with as few axes as possible.
+  Layout merged() const;
+  /// The same positions in the same order with another shape, if strides can express that.
+  std::optional<Layout> reshaped(const Dims& to) const;
+
+  bool operator==(const Layout&) const = default;
+};
+
+/// 0, 1, ..., count - 1.
+Dims axes_up_to(int count);
+/// The axes from the slowest in memory to the fastest.
+Dims memory_order(const Dims& strides);
+Dims inverse_permutation(const Dims& axes);
+
+/// The number of elements. Negative extents and overflow are errors.
+int64_t checked_size(const Dims& shape);
+Dims broadcast_shapes(const Dims& first, const Dims& second);
+/// A negative axis counts from the end.
+int checked_axis(int64_t axis, int rank);
+/// Likewise for several, which must differ.
+Dims checked_axes(const Dims& axes, int rank);
+
+/// Like "(3, 4)".
+std::string describe(const Dims& shape);
+
+}  // namespace gpulib

@@ -1,0 +1,259 @@
+#include "core/array/lowering.hpp"
+
+#include <algorithm>
+
+#include "core/base/diagnostics.hpp"
+#include "core/base/hash.hpp"
+#include "core/runtime/dispatch.hpp"
+
+namespace gpulib {
+
+using Kind = Node::Kind;
+
+Lowering::Lowering(Context& context, const Layout& target) : context_(context) {
+  const Layout merged = target.merged();
+  extents_ = merged.rank() > 0 ? merged.shape : Dims{1};
+  accesses_.push_back({Layout::packed(extents_).strides});
+  accesses_.push_back({merged.rank() > 0 ? merged.strides : Dims{1}, target.offset});
+}
+
+int Lowering::store(const Value& value, const MemoryPtr& memory) {
+  return output({GPULIB_OUTPUT_STORE, 0, 0, lower(value.re), lower(value.im), -1, -1}, memory,
+                value.type(), target_position);
+}
+
+int Lowering::reduce(const Expr& value, int combine, DType result_type, const MemoryPtr& memory) {
+  return output({GPULIB_OUTPUT_REDUCE, combine, 0, lower(value), -1, -1, -1}, memory, result_type,
+                target_position);
+}
+
+int Lowering::scatter(const Value& value, const Expr& position, const Expr& condition, int combine,
+                      const MemoryPtr& memory) {
+  return output({GPULIB_OUTPUT_SCATTER, combine, 0, lower(value.re), lower(value.im),
+                 lower(position), lower(condition)},
+                memory, value.type(), -1);
+}
+
+int Lowering::output(gpulib_output output, const MemoryPtr& memory, DType type, int access) {
+  output.operand = static_cast<int>(operands_.size());
+  operands_.push_back({memory, type, access, true});
+  outputs_.push_back(output);
+  return output.operand;
+}
+
+int Lowering::input(const MemoryPtr& memory, DType type, int access) {
+  auto found = std::ranges::find_if(operands_, [&](const Operand& operand) {
+    return !operand.written && operand.memory == memory && operand.type == type && operand.access == access;
+  });
+  if (found == operands_.end()) found = operands_.insert(found, {memory, type, access});
+  return static_cast<int>(found - operands_.begin());
+}
+
+int Lowering::intern(const Access& access) {
+  auto found = std::ranges::find(accesses_, access);
+  if (found == accesses_.end()) found = accesses_.insert(found, access);
+  return static_cast<int>(found - accesses_.begin());
+}
+
+int Lowering::emit(int op, DType type, uint64_t slot, std::array<int, 3> arguments, int part) {
+  uint64_t read = (op == GPULIB_OP_LOAD || op == GPULIB_OP_GATHER) && slot < 64 ? 1ULL << slot : 0;
+  for (const int argument : arguments) read |= argument < 0 ? 0 : operands_read_[argument];
+  operands_read_.push_back(read);
+  instructions_.push_back({static_cast<uint8_t>(op), static_cast<uint8_t>(type), static_cast<uint8_t>(part), 0,
+                           {arguments[0], arguments[1], arguments[2]}, slot});
+  return static_cast<int>(instructions_.size()) - 1;
+}
+
+int Lowering::emit_scalar(DType type, Bits bits) {
+  scalars_.push_back(bits);
+  return emit(GPULIB_OP_SCALAR, type, scalars_.size() - 1);
+}
+
+int Lowering::lower(Node& node, int access) {
+  if (node.is_uniform()) access = own_position;
+  if (node.visit == visit_ && node.visit_key == access) return node.visit_result;
+  const int result = lower_uncached(node, access);
+  node.visit = visit_;
+  node.visit_key = access;
+  node.visit_result = result;
+  if (node.owner && !node.is_leaf() && access == own_position) {
+    int64_t bytes = 0;
+    for (uint64_t read = operands_read_[result]; read != 0; read &= read - 1) {
+      bytes += size_of(operands_[std::countr_zero(read)].type);
+    }
+    intermediates_.push_back({&node, bytes});
+  }
+  return result;
+}
+
+int Lowering::lower_uncached(Node& node, int access) {
+  switch (node.kind) {
+    case Kind::constant: return emit(GPULIB_OP_CONSTANT, node.type, node.slot);
+    case Kind::scalar: return emit_scalar(node.type, node.slot);
+    case Kind::index: return position_value(access);
+    case Kind::load: return load(node, access);
+    case Kind::view: return lower(*node.arguments[0], through(access, *node.layout));
+    case Kind::take: {
+      const int position = lower(*node.arguments[1], access);
+      return lower(*node.arguments[0], intern({{}, 0, position}));
+    }
+    case Kind::primitive: break;
+  }
+  std::array arguments = {-1, -1, -1};
+  for (int i = 0; i < 3 && node.arguments[i]; ++i) arguments[i] = lower(*node.arguments[i], access);
+  return emit(node.op, node.type, node.slot, arguments);
+}
+
+int Lowering::load(const Node& node, int access) {
+  if (const int position = accesses_[access].instruction; position >= 0) {
+    const int operand = input(node.memory, node.stored_type, -1);
+    return emit(GPULIB_OP_GATHER, node.type, operand, {position, -1, -1}, node.part);
+  }
+  const int operand = input(node.memory, node.stored_type, access);
+  int& loaded = operands_[operand].loaded[node.part];
+  if (loaded < 0) loaded = emit(GPULIB_OP_LOAD, node.type, operand, {-1, -1, -1}, node.part);
+  return loaded;
+}
+
+int Lowering::position_value(int access) {
+  if (accesses_[access].instruction >= 0) return accesses_[access].instruction;
+  const int operand = input(nullptr, GPULIB_INT64, access);
+  int& loaded = operands_[operand].loaded[0];
+  if (loaded < 0) loaded = emit(GPULIB_OP_INDEX, GPULIB_INT64, operand);
+  return loaded;
+}
+
+int Lowering::through(int access, const Layout& view) {
+  if (view.rank() == 0) return intern({Dims(extents_.size(), 0), view.offset});
+  if (accesses_[access].instruction < 0) {
+    if (const auto linear = compose(access, view)) return intern(*linear);
+  }
+  return computed_through(access, view);
+}
+
+void Lowering::split_dimension(int dimension, int64_t inner) {
+  extents_[dimension] /= inner;
+  extents_.insert(extents_.begin() + dimension + 1, inner);
+  for (Access& access : accesses_) {
+    if (access.instruction >= 0) continue;
+    const int64_t stride = access.strides[dimension];
+    access.strides.insert(access.strides.begin() + dimension, stride * inner);
+  }
+}
+
+// A position is a number whose digits are the view's indices. The composition is linear if no
+// digit ever carries. A dimension that would run through several digits is split first.
+std::optional<Lowering::Access> Lowering::compose(int access, const Layout& view) {
+  const Dims place = Layout::packed(view.shape).strides;
+  const auto digit = [&](int64_t position, int k) {
+    return k == 0 ? position / place[0] : position / place[k] % view.shape[k];
+  };
+  for (int k = view.rank() - 1; k > 0; --k) {
+    for (int d = 0; d < std::ssize(extents_) && extents_.size() < GPULIB_MAX_RANK; ++d) {
+      const int64_t step = std::abs(accesses_[access].strides[d]);
+      if (step == 0 || place[k - 1] % step != 0) continue;
+      const int64_t run = place[k - 1] / step;
+      if (run > 1 && extents_[d] > run && extents_[d] % run == 0) split_dimension(d, run);
+    }
+  }
+  const Access& outer = accesses_[access];
+  Access result{Dims(extents_.size(), 0), view.offset};
+  for (int k = 0; k < view.rank(); ++k) {
+    Layout index{extents_, outer.strides, digit(outer.offset, k)};
+    for (int d = 0; d < index.rank(); ++d) {
+      int64_t& step = index.strides[d];
+      step = digit(step, k);
+      result.strides[d] += step * view.strides[k];
+    }
+    const auto [lowest, highest] = index.extremes();
+    if (lowest < 0 || highest >= view.shape[k]) return std::nullopt;
+    result.offset += index.offset * view.strides[k];
+  }
+  return result;
+}
+
+int Lowering::computed_through(int access, const Layout& view) {
+  const auto apply = [&](int op, int a, int b) { return emit(op, GPULIB_INT64, 0, {a, b, -1}); };
+  int rest = position_value(access);
+  int position = emit_scalar(GPULIB_INT64, view.offset);
+  for (int k = view.rank() - 1; k >= 0; --k) {
+    int index = rest;
+    if (k > 0) {
+      const int extent = emit_scalar(GPULIB_INT64, view.shape[k]);
+      rest = apply(GPULIB_OP_DIV, rest, extent);
+      index = apply(GPULIB_OP_SUB, index, apply(GPULIB_OP_MUL, rest, extent));
+    }
+    const int stride = emit_scalar(GPULIB_INT64, view.strides[k]);
+    position = apply(GPULIB_OP_ADD, position, apply(GPULIB_OP_MUL, index, stride));
+  }
+  return intern({{}, 0, position});
+}
+
+std::pair<Address, Address> Lowering::address_range(const Operand& operand) const {
+  const Address base = operand.memory->address();
+  if (operand.access < 0) return {base, base + operand.memory->bytes()};
+  const Access& access = accesses_[operand.access];
+  const auto [lowest, highest] = Layout{extents_, access.strides, access.offset}.extremes();
+  return {base + lowest * size_of(operand.type), base + (highest + 1) * size_of(operand.type)};
+}
+
+bool Lowering::races_with(int operand) const {
+  const Operand& written = operands_[operand];
+  const auto target = address_range(written);
+  return std::ranges::any_of(operands_, [&](const Operand& read) {
+    if (read.written || !read.memory) return false;
+    const auto source = address_range(read);
+    if (source.second <= target.first || target.second <= source.first) return false;
+    return read.access < 0 || written.access < 0 || source != target ||
+           size_of(read.type) != size_of(written.type) ||
+           accesses_[read.access].strides != accesses_[written.access].strides;
+  });
+}
+
+std::vector<Memory*> Lowering::read_in_step(int element_size) const {
+  std::vector<Memory*> found;
+  for (const Operand& operand : operands_) {
+    if (operand.memory && !operand.written && operand.access == own_position &&
+        size_of(operand.type) == element_size &&
+        std::ranges::count(operands_, operand.memory, &Operand::memory) == 1) {
+      found.push_back(operand.memory.get());
+    }
+  }
+  return found;
+}
+
+void Lowering::run() {
+  static constexpr std::array<int64_t, GPULIB_MAX_RANK> no_strides{};
+  boost::container::small_vector<gpulib_dtype, 8> types;
+  boost::container::small_vector<gpulib_operand, 8> operands;
+  for (const Operand& operand : operands_) {
+    gpulib_operand bound{0, 0, 0, no_strides.data()};
+    if (operand.memory) {
+      operand.memory->use(nullptr, operand.written);
+      bound.address = operand.memory->address();
+      bound.length = operand.memory->bytes() / size_of(operand.type);
+    }
+    if (operand.access >= 0) {
+      bound.offset = accesses_[operand.access].offset;
+      bound.strides = accesses_[operand.access].strides.data();
+    }
+    types.push_back(operand.type);
+    operands.push_back(bound);
+  }
+  const Hash key = Hash().add_items(instructions_).add_items(outputs_).add_items(types);
+  const auto count = [](const auto& items) { return static_cast<int32_t>(items.size()); };
+  const gpulib_program program{{key.low, key.high}, instructions_.data(), outputs_.data(), types.data(),
+                               count(instructions_), count(outputs_), count(types), count(scalars_)};
+  gpulib_program_run run{&program, operands.data(), scalars_.data(), extents_.data(), count(extents_), 0};
+  for (int d = 0; d < run.rank && is_reduction(program); ++d) {
+    if (accesses_[target_position].strides[d] == 0) run.reduced |= 1U << d;
+  }
+  if (logging()) {
+    trace("{}: program {:.8} over {}: {} instructions, {} operands, {} outputs{}", context_.name(),
+          key.hex(), describe(extents_), program.instruction_count, program.operand_count,
+          program.output_count, is_reduction(program) ? ", reducing" : "");
+  }
+  dispatch(context_, run);
+}
+
+}  // namespace gpulib

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <vector>
+
+#include "core/array/expr.hpp"
+
+namespace gpulib {
+
+/// Builds and runs one program from expressions.
+class Lowering {
+ public:
+  /// The iteration space is `target.shape`, and its points in row-major order are the positions
+  /// at which expressions are evaluated. `target` says where in memory each point's result goes.
+  Lowering(Context& context, const Layout& target);
+
+  // Each adds an output and returns its operand. A store's memory may be supplied later.
+  int store(const Value& value, const MemoryPtr& memory = nullptr);
+  /// Folds over the dimensions in which the target's stride is 0.
+  int reduce(const Expr& value, int combine, DType result_type, const MemoryPtr& memory);
+  int scatter(const Value& value, const Expr& position, const Expr& condition, int combine,
+              const MemoryPtr& memory);
+  void set_memory(int operand, MemoryPtr memory) { operands_[operand].memory = std::move(memory); }
+
+  /// Whether some point reads what another point writes to this output.
+  bool races_with(int operand) const;
+  /// Memory that is read only at each point's own position, in elements of this size.
+  std::vector<Memory*> read_in_step(int element_size) const;
+
+  /// An inner node that is also the value of a pending storage.
+  struct Intermediate {
+    Node* node;
+    int64_t bytes_read;  ///< for each element
+  };
+  const std::vector<Intermediate>& intermediates() const { return intermediates_; }
+
+  void run();
+
+ private:
+  /// How a point of the iteration space determines a position: linearly, or by an instruction.
+  struct Access {
+    Dims strides;
+    int64_t offset = 0;
+    int instruction = -1;
+    bool operator==(const Access&) const = default;
+  };
+  struct Operand {
+    MemoryPtr memory;
+    DType type;
+    int access;  ///< -1 if gathered or scattered
+    bool written = false;
+    std::array<int, 2> loaded = {-1, -1};
+  };
+  static constexpr int own_position = 0, target_position = 1;
+
+  int lower(const Expr& expr) { return expr ? lower(*expr.node(), own_position) : -1; }
+  int lower(Node& node, int access);
+  int lower_uncached(Node& node, int access);
+  int load(const Node& node, int access);
+  int position_value(int access);
+  int through(int access, const Layout& view);
+  std::optional<Access> compose(int access, const Layout& view);
+  int computed_through(int access, const Layout& view);
+  void split_dimension(int dimension, int64_t inner);
+
+  int emit(int op, DType type, uint64_t slot, std::array<int, 3> arguments = {-1, -1, -1}, int part = 0);
+  int emit_scalar(DType type, Bits bits);
+  int intern(const Access& access);
+  int input(const MemoryPtr& memory, DType type, int access);
+  int output(gpulib_output output, const MemoryPtr& memory, DType type, int access);
+  std::pair<Address, Address> address_range(const Operand& operand) const;
+
+  Context& context_;
+  uint64_t visit_ = new_visit();
+  Dims extents_;
+  boost::container::small_vector<Access, 4> accesses_;
+  boost::container::small_vector<Operand, 8> operands_;
+  boost::container::small_vector<gpulib_instruction, 32> instructions_;
+  boost::container::small_vector<uint64_t, 32> operands_read_;  ///< by each instruction, as bits
+  boost::container::small_vector<gpulib_output, 2> outputs_;
+  boost::container::small_vector<Bits, 8> scalars_;
+  std::vector<Intermediate> intermediates_;
+};
+
+}  // namespace gpulib

@@ -1,0 +1,61 @@
+// Expression graphs. A node is a function from a flat position to one real or boolean value.
+#pragma once
+
+#include "core/array/layout.hpp"
+#include "core/device/primitives.hpp"
+#include "core/runtime/context.hpp"
+
+namespace gpulib {
+
+class Storage;
+struct Node;
+using NodePtr = std::shared_ptr<Node>;
+
+/// What a node stands for never changes, but once computed it turns into a load of the result.
+struct Node {
+  enum class Kind : uint8_t {
+    constant,  ///< `slot`, compiled into the program
+    scalar,    ///< `slot`, passed when the program runs
+    index,     ///< the position itself, which is below `slot`
+    load,      ///< part `part` of `memory`, which holds `stored_type`
+    view,      ///< arguments[0] at the position that `layout` gives
+    take,      ///< arguments[0] at the position arguments[1]
+    primitive  ///< `op` and `slot` of the arguments
+  };
+
+  Node(Kind kind, DType type) : kind(kind), type(type) {}
+
+  bool is_uniform() const { return kind == Kind::constant || kind == Kind::scalar; }
+  bool is_leaf() const { return kind <= Kind::load; }
+  void become_load(MemoryPtr from, DType from_type, int from_part);
+  /// Sets the summary fields from the arguments.
+  void summarise();
+
+  Kind kind;
+  uint8_t op = 0, part = 0;
+  bool costly = false;         ///< too slow to compute more than once per position
+  bool reads_exposed = false;  ///< depends on memory that can change behind the library's back
+  DType type, stored_type = GPULIB_NO_DTYPE;
+  int weight = 1;  ///< an upper bound on the size of the code for it
+  Bits slot = 0;
+  std::array<NodePtr, 3> arguments;
+  MemoryPtr memory;
+  std::unique_ptr<Layout> layout;
+  Storage* owner = nullptr;  ///< a storage whose value this is
+
+  // Scratch space for the traversal whose number is in `visit`.
+  uint64_t visit = 0;
+  int visit_key = 0, visit_result = 0;
+};
+
+/// A number for Node::visit that no traversal has used.
+uint64_t new_visit();
+
+/// Tightens `root.weight`, which counts a shared argument once for each use.
+void recount_weight(Node& root);
+
+/// Whether `wanted` holds for a load under `root`. Searches with the same question and `visit`
+/// share their work.
+bool any_load(Node& root, uint64_t visit, const std::function<bool(const Node&)>& wanted);
+
+}  // namespace gpulib

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "core/array/expr.hpp"
+
+namespace gpulib {
+
+/// The flat contents that an array and its views share: in memory, or a pending expression.
+class Storage final : public PendingWork {
+ public:
+  Storage(Context& context, int64_t count, Value value);
+  Storage(Context& context, int64_t count, DType dtype, MemoryPtr memory);
+  ~Storage() override { disown(); }
+
+  Context& context() const { return context_; }
+  DType dtype() const { return dtype_; }
+  int64_t count() const { return count_; }
+  int64_t bytes() const { return count_ * size_of(dtype_); }
+  bool is_pending() const { return !memory_; }
+  bool is_exposed() const { return memory_ && memory_->exposed; }
+
+  /// The contents now; later writes do not change what it stands for. `reused` says that the
+  /// reader will not visit each position exactly once.
+  const Value& read(bool reused);
+
+  /// The memory, computed if need be.
+  const MemoryPtr& memory();
+  /// The same, after computing every pending expression that reads it. All writes come through here.
+  const MemoryPtr& memory_for_writing();
+  /// Memory that the caller will overwrite whole: the old contents are neither computed nor kept.
+  MemoryPtr memory_for_replacing();
+  /// Marks the memory as known outside the library, which ends laziness for it.
+  const MemoryPtr& expose();
+
+  /// Replaces the whole contents, which must not be exposed.
+  void rebind(Value value);
+  void rebind(MemoryPtr memory);
+
+  /// Computes the contents now if they could change before they are needed.
+  void settle_if_volatile();
+
+  void finish() override;
+  bool holds_orphaned_memory() override;
+
+ private:
+  void disown();
+  bool has_readers() const;
+  bool any_part_loads(uint64_t visit, const std::function<bool(const Node&)>& wanted) const;
+  /// Takes over memory that holds the pending value.
+  void adopt(MemoryPtr memory);
+  /// One of the candidates that nothing will refer to once this is computed, and that fits it.
+  MemoryPtr reusable(const std::vector<Memory*>& candidates, long other_references) const;
+
+  Context& context_;
+  int64_t count_;
+  DType dtype_;
+  Value value_;
+  MemoryPtr memory_;
+};
+
+}  // namespace gpulib

@@ -1,0 +1,186 @@
+#include "core/ops/reduction.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "core/array/lowering.hpp"
+#include "core/ops/creation.hpp"
+#include "core/ops/elementwise.hpp"
+#include "core/ops/views.hpp"
+#include "core/runtime/dispatch.hpp"
+
+namespace gpulib {
+namespace {
+
+Dims reduced_shape(Dims shape, const Dims& axes) {
+  for (const int64_t axis : axes) shape[axis] = 1;
+  return shape;
+}
+
+int64_t reduced_count(const Array& x, const Dims& axes) { return x.layout.permuted(axes).size(); }
+
+/// Backends fold and scan only types of 32 or 64 bits.
+DType widened(DType type) { return size_of(type) < 4 ? GPULIB_INT32 : type; }
+
+DType total_type(DType input, DType requested) {
+  if (requested == GPULIB_NO_DTYPE) return is_inexact(input) ? input : is_unsigned(input) ? GPULIB_UINT64 : GPULIB_INT64;
+  if (requested == GPULIB_BOOL || (is_complex(input) && !is_complex(requested))) {
+    fail(GPULIB_ERROR_TYPE, "cannot total {} as {}", name_of(input), name_of(requested));
+  }
+  return requested;
+}
+
+/// Folds `term` of each element with a primitive, in the term's type.
+Array fold(const Array& x, const Dims& axes, int combine, DType result_type, const std::function<Expr(const Value&)>& term) {
+  const Layout frame = common_frame(std::array{&x});
+  const Layout kept = Layout::packed_like(reduced_shape(x.shape(), axes), frame.strides);
+  if (x.size() == 0) return full(x.context(), result_type, kept.shape, combine == GPULIB_OP_MUL || combine == GPULIB_OP_MIN);
+  Array result = Array::allocate(x.context(), result_type, kept);
+  const Expr value = term(x.read(frame));
+  Lowering lowering(x.context(), kept.broadcast(x.shape()).permuted(memory_order(frame.strides)));
+  lowering.reduce(value, combine, result_type, result.storage->memory());
+  lowering.run();
+  return result;
+}
+
+/// float32 is accumulated as float64, which makes the order of folding all but invisible.
+Array real_total(int combine, const Array& x, const Dims& axes, DType type, int part, DType result_type) {
+  return fold(x, axes, combine, result_type, [&](const Value& value) {
+    return value.cast(type).part(part).cast(is_inexact(type) ? GPULIB_FLOAT64 : widened(type));
+  });
+}
+
+/// With `wide`, a floating result keeps the accumulator's precision.
+Array sum(const Array& x, const Dims& axes, DType type, bool wide = false) {
+  const auto part = [&](int index) {
+    return real_total(GPULIB_OP_ADD, x, axes, type, index, wide ? GPULIB_FLOAT64 : real_type(type));
+  };
+  return is_complex(type) ? operate(Op::make_complex, part(0), part(1)) : part(0);
+}
+
+/// Complex products have no primitive: they are formed in a logarithmic number of passes.
+Array complex_running_product(const Array& x, int axis) {
+  Array running = copy(x);
+  const int64_t length = x.shape()[axis];
+  for (int64_t step = 1; step < length; step *= 2) {
+    const Array tail = slice(running, axis, step, length - step);
+    assign(tail, operate(Op::mult, tail, slice(running, axis, 0, length - step)));
+  }
+  return running;
+}
+
+Array product(const Array& x, const Dims& axes, DType type) {
+  if (!is_complex(type)) return real_total(GPULIB_OP_MUL, x, axes, type, 0, type);
+  if (x.size() == 0) return full(x.context(), type, reduced_shape(x.shape(), axes), 1);
+  Array rest = cast(x, type);
+  for (const int64_t axis : axes) {
+    const int along_axis = static_cast<int>(axis);
+    rest = slice(complex_running_product(rest, along_axis), along_axis, x.shape()[axis] - 1, 1);
+  }
+  return copy(rest);
+}
+
+Array mean(const Array& x, const Dims& axes) {
+  const DType type = is_inexact(x.dtype()) ? x.dtype() : GPULIB_FLOAT64;
+  const Expr count = Expr::parameter(GPULIB_FLOAT64, reduced_count(x, axes));
+  const auto divide = [&](const Value& total) {
+    return total.each_part([&](const Expr& part) { return part / count; }).cast(type);
+  };
+  return map(divide, sum(x, axes, type, true));
+}
+
+Array extreme(const Array& x, const Dims& axes, int combine) {
+  if (is_complex(x.dtype())) fail(GPULIB_ERROR_TYPE, "complex numbers have no minimum or maximum");
+  if (reduced_count(x, axes) == 0) {
+    fail(GPULIB_ERROR_VALUE, "an empty range of shape {} has no minimum or maximum", describe(x.shape()));
+  }
+  return fold(x, axes, combine, x.dtype(), [](const Value& value) { return value.re.cast(widened(value.type())); });
+}
+
+Array extreme_of_numbers(const Array& x, const Dims& axes, int combine) {
+  if (!is_floating(x.dtype())) return extreme(x, axes, combine);
+  const Array missing = operate(Op::is_nan, x);
+  const Scalar neutral = from_bits<double>(identity_bits(combine, GPULIB_FLOAT64));
+  return choose(reduce(GPULIB_ALL, missing, axes), Scalar(std::numeric_limits<double>::quiet_NaN()),
+                extreme(choose(missing, neutral, x), axes, combine));
+}
+
+Array extreme_position(const Array& x, Dims axes, int combine) {
+  x.storage->read(true);
+  const Array best = extreme(x, axes, combine);
+  std::ranges::sort(axes);
+  Dims shape(x.rank(), 1);
+  for (const int64_t axis : axes) shape[axis] = x.shape()[axis];
+  const auto candidate = [](const Value& value, const Value& wanted, const Value& position) {
+    return select(equal(value.re, wanted.re) | is_nan(value.re), position.re, position.re.like(INT64_MAX));
+  };
+  const Array numbered = reshape(positions(x.context(), reduced_count(x, axes)), shape);
+  return extreme(map(candidate, x, best, numbered), axes, GPULIB_OP_MIN);
+}
+
+Array real_scan(int combine, const Array& x, int axis) {
+  const Array input = packed(cast(x, widened(x.dtype())));
+  const Array output = Array::allocate(x.context(), input.dtype(), Layout::packed(x.shape()));
+  if (x.size() > 0) {
+    const int64_t length = x.shape()[axis], inner = output.layout.strides[axis];
+    dispatch(x.context(), gpulib_scan{input.dtype(), combine, x.size() / length / inner, length, inner, input.address(), output.address()});
+  }
+  return cast(output, x.dtype());
+}
+
+}  // namespace
+
+Array reduce(gpulib_reduction kind, const Array& x, const Dims& given_axes, DType dtype) {
+  const Dims axes = checked_axes(given_axes, x.rank());
+  const auto truth = [](DType type) {
+    return [type](const Value& value) { return value.cast(GPULIB_BOOL).re.cast(type); };
+  };
+  switch (kind) {
+    case GPULIB_SUM: return sum(x, axes, total_type(x.dtype(), dtype));
+    case GPULIB_PRODUCT: return product(x, axes, total_type(x.dtype(), dtype));
+    case GPULIB_MEAN: return mean(x, axes);
+    case GPULIB_MIN: return extreme(x, axes, GPULIB_OP_MIN);
+    case GPULIB_MAX: return extreme(x, axes, GPULIB_OP_MAX);
+    case GPULIB_NANMIN: return extreme_of_numbers(x, axes, GPULIB_OP_MIN);
+    case GPULIB_NANMAX: return extreme_of_numbers(x, axes, GPULIB_OP_MAX);
+    case GPULIB_ARGMIN: return extreme_position(x, axes, GPULIB_OP_MIN);
+    case GPULIB_ARGMAX: return extreme_position(x, axes, GPULIB_OP_MAX);
+    case GPULIB_ALL: return fold(x, axes, GPULIB_OP_MIN, GPULIB_BOOL, truth(GPULIB_INT32));
+    case GPULIB_ANY: return fold(x, axes, GPULIB_OP_MAX, GPULIB_BOOL, truth(GPULIB_INT32));
+    case GPULIB_COUNT_NONZERO: return fold(x, axes, GPULIB_OP_ADD, GPULIB_INT64, truth(GPULIB_INT64));
+    default: fail(GPULIB_ERROR_VALUE, "{} is not a reduction", kind);
+  }
+}
+
+Array reduce_all(gpulib_reduction kind, const Array& x) { return reshape(reduce(kind, x, axes_up_to(x.rank())), {}); }
+
+Array variance(const Array& x, const Dims& given_axes, double correction) {
+  const Dims axes = checked_axes(given_axes, x.rank());
+  x.storage->read(true);
+  const Array deviation = operate(Op::sub, x, mean(x, axes));
+  const Array squares = fold(deviation, axes, GPULIB_OP_ADD, GPULIB_FLOAT64, [](const Value& value) {
+    const Value wide = value.each_part([](const Expr& part) { return part.cast(GPULIB_FLOAT64); });
+    return wide.im ? wide.re * wide.re + wide.im * wide.im : wide.re * wide.re;
+  });
+  const double freedom = static_cast<double>(reduced_count(x, axes)) - correction;
+  const Scalar divisor = freedom > 0 ? freedom : std::numeric_limits<double>::quiet_NaN();
+  return cast(operate(Op::div, squares, divisor), real_type(deviation.dtype()));
+}
+
+Array drop_axes(const Array& reduced, const Dims& axes) {
+  Dims kept = axes_ending_with(checked_axes(axes, reduced.rank()), reduced.rank());
+  kept.resize(kept.size() - axes.size());
+  return reduced.with(reduced.layout.permuted(kept));
+}
+
+Array scan(gpulib_reduction kind, const Array& x, int64_t given_axis, DType dtype) {
+  if (kind != GPULIB_SUM && kind != GPULIB_PRODUCT) fail(GPULIB_ERROR_VALUE, "a scan is a sum or a product");
+  const int axis = checked_axis(given_axis, x.rank());
+  const Array terms = cast(x, total_type(x.dtype(), dtype));
+  if (!is_complex(terms.dtype())) return real_scan(kind == GPULIB_SUM ? GPULIB_OP_ADD : GPULIB_OP_MUL, terms, axis);
+  if (kind == GPULIB_PRODUCT) return complex_running_product(terms, axis);
+  return operate(Op::make_complex, real_scan(GPULIB_OP_ADD, operate(Op::real, terms), axis),
+               real_scan(GPULIB_OP_ADD, operate(Op::imaginary, terms), axis));
+}
+
+}  // namespace gpulib

@@ -1,0 +1,14 @@
+add_library(gpulib_client INTERFACE)
+target_include_directories(gpulib_client INTERFACE ${PROJECT_SOURCE_DIR})
+target_link_libraries(gpulib_client INTERFACE gpulib fmt::fmt-header-only)
+
+find_package(CLI11 2 CONFIG REQUIRED)
+add_executable(gpulib_cli cli/main.cpp cli/info.cpp cli/kernels.cpp cli/npy.cpp)
+set_target_properties(gpulib_cli PROPERTIES OUTPUT_NAME gpulib)
+target_link_libraries(gpulib_cli PRIVATE gpulib_client CLI11::CLI11)
+install(TARGETS gpulib_cli DESTINATION bin)
+
+add_executable(gpulib_demo demo/demo.c)
+target_link_libraries(gpulib_demo PRIVATE gpulib m)
+
+add_subdirectory(bench)

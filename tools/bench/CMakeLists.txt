@@ -1,0 +1,13 @@
+add_library(gpulib_workloads STATIC workloads.cpp)
+target_link_libraries(gpulib_workloads PUBLIC gpulib_client)
+
+find_package(OpenCL)
+if(OpenCL_FOUND)
+  add_executable(gpulib_bench_kernels kernels.cpp opencl.cpp)
+  target_link_libraries(gpulib_bench_kernels PRIVATE gpulib_workloads OpenCL::OpenCL)
+endif()
+
+if(TARGET CUDA::cuda_driver)
+  add_executable(gpulib_bench_driver driver.cpp)
+  target_link_libraries(gpulib_bench_driver PRIVATE gpulib_client CUDA::cuda_driver)
+endif()

@@ -1,0 +1,25 @@
+// The subcommands. Each throws on failure.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace gpulib::cli {
+
+struct ModuleOptions {
+  std::string file, kernel, prototype;
+  std::vector<std::string> defines, include_folders, compiler_options;
+};
+
+struct RunOptions {
+  std::vector<int64_t> grid = {1}, block = {1};
+  int64_t shared_bytes = 0;
+  std::vector<std::string> arguments, outputs;
+};
+
+void info();
+void inspect(const ModuleOptions& module);
+void run(const ModuleOptions& module, const RunOptions& options);
+
+}  // namespace gpulib::cli

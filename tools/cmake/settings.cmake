@@ -1,0 +1,46 @@
+# Settings and helpers for every target.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
+                    -ffunction-sections -fdata-sections)
+# GCC 12 reports these wrongly inside Boost's small_vector and std::string.
+add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-stringop-overread;-Wno-restrict>")
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
+endif()
+
+# The build tree is laid out like the installed one, so the library finds its plugins in both.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
+
+find_package(Threads REQUIRED)
+find_package(Boost 1.74 CONFIG REQUIRED)
+find_package(fmt 9 CONFIG REQUIRED)
+# Only some tests and benchmarks use it.
+find_package(CUDAToolkit QUIET)
+
+# Adds a static library of all the .cpp files in and under some folders.
+function(gpulib_add_library name)
+  list(TRANSFORM ARGN APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  add_library(${name} STATIC ${sources})
+endfunction()
+
+# For what is loaded into other people's processes, which may bring an older C++ runtime or
+# another LLVM: it carries its own, shows only its C entry points, and is never unloaded.
+function(gpulib_seal target)
+  target_link_options(${target} PRIVATE -static-libstdc++
+    LINKER:--version-script=${PROJECT_SOURCE_DIR}/tools/cmake/exports.map
+    LINKER:--gc-sections LINKER:-z,nodelete LINKER:--no-undefined)
+endfunction()
