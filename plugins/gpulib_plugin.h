@@ -161,7 +161,7 @@ typedef struct gpulib_transform {
 } gpulib_transform;
 
 /* Inclusive running ADD or MUL along the middle dimension of packed [outer][length][inner] data,
- * out of place, for a real type of 32 or 64 bits. FLOAT32 is accumulated as FLOAT64. */
+ * in place or not, for a real type of 32 or 64 bits. FLOAT32 is accumulated as FLOAT64. */
 typedef struct gpulib_scan {
   gpulib_dtype dtype;
   int32_t combine;

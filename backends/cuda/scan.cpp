@@ -21,7 +21,7 @@ extern "C" __global__ void run(const T* input, T* output, Total* totals, i64 len
   i64 at = (id / inner / chunks * length + start) * inner + id % inner;
   Total running = output && index > 0 ? totals[id - inner] : IDENTITY;
   _Pragma("unroll 4") for (i64 left = min(chunk, length - start); left > 0; --left, at += inner) {
-    running = running OP (Total)__ldg(input + at);
+    running = running OP (Total)input[at];
     if (output) output[at] = (T)running;
   }
   if (!output) totals[id] = running;

@@ -73,6 +73,7 @@ int Lowering::lower(Node& node, int access) {
   if (node.is_uniform()) access = own_position;
   if (node.visit == visit_ && node.visit_key == access) return node.visit_result;
   const int result = lower_uncached(node, access);
+  if (!node.is_leaf() && node.visit != visit_ && node.evaluations < UINT8_MAX) ++node.evaluations;
   node.visit = visit_;
   node.visit_key = access;
   node.visit_result = result;

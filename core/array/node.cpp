@@ -34,6 +34,7 @@ void Node::become_load(MemoryPtr from, DType from_type, int from_part) {
   part = from_part;
   weight = load_weight;
   costly = false;
+  evaluations = 0;
   arguments = {};
   layout.reset();
 }
@@ -45,6 +46,7 @@ void Node::summarise() {
     if (!argument) break;
     weight = std::min(weight + argument->weight, max_weight);
     costly |= argument->costly;
+    evaluations = std::max(evaluations, argument->evaluations);
     reads_exposed |= argument->reads_exposed;
   }
 }

@@ -35,6 +35,7 @@ struct Node {
   uint8_t op = 0, part = 0;
   bool costly = false;         ///< too slow to compute more than once per position
   bool reads_exposed = false;  ///< depends on memory that can change behind the library's back
+  uint8_t evaluations = 0;     ///< how often it, or some part of it, has been computed and not kept
   DType type, stored_type = GPULIB_NO_DTYPE;
   int weight = 1;  ///< an upper bound on the size of the code for it
   Bits slot = 0;

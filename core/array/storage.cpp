@@ -13,6 +13,9 @@ namespace {
 constexpr int cut_weight = 200;
 // An expression this light is computed again wherever it is broadcast, sliced or gathered.
 constexpr int recompute_weight = 16;
+// After this many programs have computed an expression, it is kept. Otherwise a loop that extends
+// one and looks at it would compile a longer program at every step.
+constexpr int max_evaluations = 3;
 
 /// Drops one reference to `node`, in thought only, and collects the loads that would be freed.
 void release(const NodePtr& node, uint64_t visit, std::vector<const Node*>& freed_loads) {
@@ -87,8 +90,9 @@ const Value& Storage::read(bool reused) {
   for (int i = 0; i < value_.part_count() && is_pending(); ++i) {
     Node& root = *value_.part(i).node();
     if (root.weight > limit) recount_weight(root);
-    if (root.weight > limit || (reused && root.costly)) {
-      trace("cutting an expression: {}", reused ? "it would be computed repeatedly" : "it is large");
+    const bool repeated = root.evaluations >= max_evaluations || (reused && root.costly);
+    if (root.weight > limit || repeated) {
+      trace("cutting an expression: {}", reused || repeated ? "it would be computed repeatedly" : "it is large");
       finish();
     }
   }

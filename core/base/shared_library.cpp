@@ -22,11 +22,13 @@ SharedLibrary::SharedLibrary(const std::vector<fs::path>& candidates) {
       handle_ = new Handle{dll::shared_library(path, dll::load_mode::rtld_now | dll::load_mode::search_system_folders)};
       return;
     } catch (const std::system_error& error) {
-      // Boost quotes the loader's reason inside its own message.
-      constexpr std::string_view lead = "dlerror: ";
-      const std::string_view what = error.what();
-      const size_t start = what.find(lead) + lead.size();
-      if (first_reason.empty()) first_reason = what.substr(start, what.rfind(')') - start);
+      // Boost puts the loader's reason in brackets inside its own message.
+      constexpr std::string_view lead = "system message: ";
+      std::string_view what = error.what();
+      if (const size_t start = what.find(lead); start != std::string_view::npos) {
+        what = what.substr(0, what.rfind(')')).substr(start + lead.size());
+      }
+      if (first_reason.empty()) first_reason = what;
     }
   }
   throw Error(GPULIB_ERROR_BACKEND, first_reason);

@@ -23,7 +23,8 @@ enum {
   GPULIB_ERROR_KERNEL = 11,     /* a kernel faulted; the device still works */
   GPULIB_ERROR_DEVICE_LOST = 12, /* the device is unusable until the process restarts */
   GPULIB_ERROR_CANCELLED = 13,
-  GPULIB_ERROR_INTERNAL = 14    /* a bug in gpulib or in a plugin */
+  GPULIB_ERROR_INTERNAL = 14,   /* a bug in gpulib or in a plugin */
+  GPULIB_ERROR_RANGE = 15       /* a number does not fit the type that it must have */
 };
 
 /* A boolean is one byte. A complex number is its real part, then its imaginary part. */

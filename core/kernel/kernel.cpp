@@ -88,7 +88,7 @@ void Kernel::pack_scalar(size_t index, const Scalar& scalar, std::byte* slot) co
   if (parameter.kind == Kind::pointer || parameter.kind == Kind::structure) refuse(index, GPULIB_ERROR_TYPE, given());
   const DType type = parameter.kind == Kind::scalar ? parameter.dtype : guess_type(parameter, scalar);
   if (is_inexact(type) ? !is_complex(type) && scalar.imaginary() != 0 : !scalar.fits(type)) {
-    refuse(index, GPULIB_ERROR_VALUE, given() + ", which that cannot hold exactly");
+    refuse(index, GPULIB_ERROR_RANGE, given() + ", which that cannot hold exactly");
   }
   const size_t part_size = size_of(real_type(type));
   for (int part = 0; part < (is_complex(type) ? 2 : 1); ++part) {

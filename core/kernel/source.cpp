@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 #include <set>
+#include <sstream>
 
 #include "core/base/files.hpp"
 #include "core/kernel/signature.hpp"
@@ -60,6 +61,11 @@ class IncludeScanner {
       if (request_.files) request_.files->add(path.string()).add(code);
       // The user's header outranks a stand-in of the same name.
       request_.headers.erase(name);
+      if (code.size() < bytes.size()) {
+        // NVRTC refuses a byte-order mark, so it gets this header from memory instead.
+        request_.headers[name] = (std::ostringstream() << "#line 1 " << path << '\n' << code).str();
+        request_.options.push_back("-I" + path.parent_path().string());
+      }
       scan(code, path.parent_path());
     }
   }

@@ -7,10 +7,10 @@ namespace {
 
 // NVRTC has the maths functions, printf, assert, malloc, memcpy and size_t built in.
 constexpr const char* prelude = R"(
-#define NAN __builtin_nanf("")
-#define INFINITY __builtin_huge_valf()
-#define HUGE_VALF __builtin_huge_valf()
-#define HUGE_VAL __builtin_huge_val()
+#define NAN __builtin_bit_cast(float, 0x7fc00000u)
+#define INFINITY __builtin_bit_cast(float, 0x7f800000u)
+#define HUGE_VALF INFINITY
+#define HUGE_VAL ((double)INFINITY)
 #define M_E 2.718281828459045235
 #define M_LOG2E 1.442695040888963407
 #define M_LOG10E 0.434294481903251828
@@ -43,6 +43,7 @@ constexpr const char* prelude = R"(
 #define LLONG_MIN (-LLONG_MAX - 1)
 #define ULLONG_MAX 0xffffffffffffffffULL
 #define RAND_MAX INT_MAX
+#define alloca __builtin_alloca
 typedef signed char int8_t;
 typedef short int16_t;
 typedef int int32_t;
@@ -145,7 +146,7 @@ std::map<std::string, std::string> standard_headers() {
               "log", "log2", "log10", "log1p", "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh",
               "tanh", "asinh", "acosh", "atanh", "erf", "erfc", "lgamma", "tgamma", "floor", "ceil", "trunc",
               "round", "rint", "copysign", "ldexp", "frexp", "modf", "isnan", "isinf", "isfinite", "signbit", "nan"}));
-  add({"assert.h", "cassert", "limits.h", "climits", "stdbool.h", "time.h", "cuda.h", "cuda_runtime.h",
+  add({"assert.h", "cassert", "limits.h", "climits", "stdbool.h", "alloca.h", "time.h", "cuda.h", "cuda_runtime.h",
        "cuda_runtime_api.h", "device_launch_parameters.h", "device_functions.h", "math_functions.h"}, "");
   return headers;
 }

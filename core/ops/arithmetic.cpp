@@ -49,7 +49,7 @@ Value abs(const Value& x) {
 }
 
 Value sign(const Value& x) {
-  if (!x.im) return select(x.re > 0, x.re.like(1), select(x.re < 0, x.re.like(-1), x.re));
+  if (!x.im) return select(x.re > 0, x.re.like(1), select(x.re < 0, x.re.like(-1), x.re + 0));
   const Expr length = abs(x).re;
   return x.each_part([&](const Expr& part) { return select(equal(length, 0), length, part / length); });
 }
@@ -84,7 +84,7 @@ Value mult(const Value& x, const Value& y) {
 }
 
 Value div(const Value& x, const Value& y) { return x.im ? complex_quotient(x, y) : x.re / y.re; }
-Value trunc_div(const Value& x, const Value& y) { return trunc(x.re / y.re); }
+Value trunc_div(const Value& x, const Value& y) { return trunc(Value(x.re / y.re)); }
 Value mod(const Value& x, const Value& y) { return is_whole(x) ? x.re % y.re : fmod(x.re, y.re); }
 
 Value remainder(const Value& x, const Value& y) {

@@ -22,7 +22,7 @@ Value checked_parameter(DType dtype, const Scalar& value) {
     fail(GPULIB_ERROR_TYPE, "the complex number {} cannot be {}", value.describe(), name_of(dtype));
   }
   if (is_integer(dtype) && is_integer(value.type()) && !value.fits(dtype)) {
-    fail(GPULIB_ERROR_VALUE, "the integer {} is out of range for {}", value.describe(), name_of(dtype));
+    fail(GPULIB_ERROR_RANGE, "the integer {} is out of range for {}", value.describe(), name_of(dtype));
   }
   return Value::parameter(dtype, value);
 }

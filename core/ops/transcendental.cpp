@@ -24,18 +24,15 @@ Value divided(const Value& z, double divisor) {
 }
 Expr largest_part(const Value& z) { return fmax(real_math::abs(z.re), real_math::abs(z.im)).re; }
 
-/// a * b, where a zero in either is exact and so beats an infinity or a NaN in the other.
-Expr exact_zero_product(const Expr& a, const Expr& b) {
-  const Expr product = a * b;
-  const Expr zero = select(real_math::sign_bit(a) ^ real_math::sign_bit(b), a.like(-0.0), a.like(0.0));
-  return select(equal(a, 0) | equal(b, 0), zero, product);
-}
-
-/// (re * cos(angle), im * sin(angle)), with C's results for infinite magnitudes and angles.
-Value rotate(const Expr& re, const Expr& im, const Expr& angle) {
-  const Expr lost = real_math::is_inf(re) & ~real_math::is_finite(angle);
-  return {select(lost, re, exact_zero_product(re, real_math::cos(angle))),
-          exact_zero_product(im, real_math::sin(angle))};
+/// (re * cos(z.im), im * sin(z.im)), where re and im are functions of z.re. As in C, a zero or an
+/// infinity that is exact, and no mere underflow or overflow, outweighs a factor that is NaN.
+Value rotate(const Value& z, const Expr& re, const Expr& im) {
+  const Expr angle = z.im, unknown_angle = ~real_math::is_finite(angle), infinite = real_math::is_inf(z.re);
+  const auto is_exact_zero = [&](const Expr& factor) { return equal(factor, 0) & (infinite | equal(z.re, 0)); };
+  const Expr real = select(unknown_angle & (infinite | is_exact_zero(re)), re, re * real_math::cos(angle));
+  const Expr imaginary = select(unknown_angle & is_exact_zero(im), im, im * real_math::sin(angle));
+  const Expr flips = real_math::sign_bit(im) & ~real_math::is_nan(im);
+  return {real, select(equal(angle, 0), select(flips, -angle, angle), imaginary)};
 }
 
 Value complex_sqrt(const Value& z) {
@@ -98,8 +95,9 @@ Value complex_tanh(const Value& z) {
   const Expr s = real_math::sinh(z.re), denominator = 1 + secant_squared * s * s;
   const Value near(secant_squared * real_math::sqrt(1 + s * s) * s / denominator, tangent / denominator);
   const Expr decay = real_math::exp(-2 * real_math::abs(z.re));
-  const Value far(real_math::copysign(s.like(1), z.re), exact_zero_product(4 * tangent / secant_squared, decay));
-  const Value result = select(real_math::abs(z.re) > (is_single(z) ? 10 : 22), far, near);
+  const Expr infinite = real_math::is_inf(z.re);
+  const Value far(real_math::copysign(s.like(1), z.re), select(infinite, real_math::copysign(decay, z.im), 4 * tangent / secant_squared * decay));
+  const Value result = select(infinite | ((real_math::abs(z.re) > (is_single(z) ? 10 : 22)) & real_math::is_finite(z.im)), far, near);
   return {select(equal(z.re, 0), z.re, result.re), select(equal(z.im, 0), z.im, result.im)};
 }
 
@@ -127,15 +125,18 @@ Value log2(const Value& x) { return x.im ? divided(log(x), ln2) : real_math::log
 Value log10(const Value& x) { return x.im ? divided(log(x), ln10) : real_math::log10(x.re); }
 
 Value exp(const Value& x) {
-  const Expr magnitude = real_math::exp(x.re);
-  return x.im ? rotate(magnitude, magnitude, x.im) : magnitude;
+  if (!x.im) return real_math::exp(x.re);
+  // A magnitude that overflows can have parts that do not, so a large one is applied in two halves.
+  const Expr large = x.re > (is_single(x) ? 80 : 700);
+  const Expr magnitude = real_math::exp(select(large, x.re * 0.5, x.re));
+  return rotate(x, magnitude, magnitude).each_part([&](const Expr& part) { return select(large & unequal(part, 0), part * magnitude, part); });
 }
 
 Value expm1(const Value& x) {
   if (!x.im) return real_math::expm1(x.re);
   const Value power = exp(x);
   const Expr half_sine = real_math::sin(x.im * 0.5);
-  const Expr near_zero = real_math::expm1(x.re) * real_math::cos(x.im) - 2 * half_sine * half_sine;
+  const Expr near_zero = real_math::expm1(x.re) * real_math::cos(x.im) - 2 * half_sine * half_sine + 0.0;
   return {select(real_math::abs(x.re) < 1, near_zero, power.re - 1), power.im};
 }
 
@@ -146,8 +147,8 @@ Value log1p(const Value& x) {
   return {select(largest_part(x) < 0.5, near_zero, general.re), general.im};
 }
 
-Value sinh(const Value& x) { return x.im ? rotate(real_math::sinh(x.re), real_math::cosh(x.re), x.im) : real_math::sinh(x.re); }
-Value cosh(const Value& x) { return x.im ? rotate(real_math::cosh(x.re), real_math::sinh(x.re), x.im) : real_math::cosh(x.re); }
+Value sinh(const Value& x) { return x.im ? rotate(x, real_math::sinh(x.re), real_math::cosh(x.re)) : real_math::sinh(x.re); }
+Value cosh(const Value& x) { return x.im ? rotate(x, real_math::cosh(x.re), real_math::sinh(x.re)) : real_math::cosh(x.re); }
 Value tanh(const Value& x) { return x.im ? complex_tanh(x) : real_math::tanh(x.re); }
 Value sin(const Value& x) { return x.im ? over_i(sinh(times_i(x))) : real_math::sin(x.re); }
 Value cos(const Value& x) { return x.im ? cosh(times_i(x)) : real_math::cos(x.re); }

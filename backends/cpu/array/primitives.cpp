@@ -53,8 +53,8 @@ std::string_view accuracy(uint64_t function, int bits) {
   }
 }
 
-/// The lanes in which SLEEF documents that it may overflow early or give up; null if there are none.
-Val outside_sleef_domain(uint64_t function, const Vals& arguments) {
+/// The lanes in which SLEEF may overflow early or give up; null if there are none.
+Val outside_sleef_domain(uint64_t function, const Vals& arguments, Val result) {
   const Val x = arguments[0];
   const auto beyond = [&](Val value, double single, double wide) { return less(x.like_real(x.bits() == 32 ? single : wide), magnitude(value)); };
   switch (function) {
@@ -62,6 +62,7 @@ Val outside_sleef_domain(uint64_t function, const Vals& arguments) {
     case GPULIB_MATH_cosh: return beyond(x, 88, 709);
     case GPULIB_MATH_asinh:
     case GPULIB_MATH_acosh: return beyond(x, 1e19, 1e154);
+    case GPULIB_MATH_pow: return beyond(result, 1e38, 1e308);
     case GPULIB_MATH_log1p: return beyond(x, 1e37, 1e306);
     case GPULIB_MATH_lgamma: return beyond(x, 1e36, 1e305) | less(x, x.like(0));
     case GPULIB_MATH_fmod: return beyond(x / arguments[1], 1e37, 1e299) | beyond(x, 1e37, 1e299);
@@ -77,7 +78,7 @@ Val emit_math(uint64_t function, const Vals& arguments) {
   Builder& builder = x.builder();
   const std::string_view name = math_functions[function].name;
   const Val result = builder.sleef(name, accuracy(function, x.bits()), arguments);
-  const Val outside = outside_sleef_domain(function, arguments);
+  const Val outside = outside_sleef_domain(function, arguments, result);
   if (!outside) return result;
   const Val mended = builder.variable(x.type());
   builder.store(result, mended);
