@@ -1,44 +1,36 @@
 #include "backends/cuda/crew.hpp"
 
 #include <thread>
-#include <utility>
 
 namespace gpulib::cuda {
 
-void Crew::work(std::unique_lock<std::mutex>& lock, int member) {
-  ++working_;
-  lock.unlock();
-  std::exception_ptr failure;
-  try {
-    (*job_)(member);
-  } catch (...) {
-    failure = std::current_exception();
-  }
-  lock.lock();
-  if (!failure_) failure_ = failure;
-  --working_;
+Crew::Shift::Shift(Crew& crew, Job& job, int helpers) : crew_(crew) {
+  for (; crew.threads_ < helpers; ++crew.threads_) std::thread([&crew] { crew.serve(); }).detach();
+  crew.job_ = &job;
+  crew.vacancies_ = helpers;
+  crew.call_one();
+}
+
+Crew::Shift::~Shift() {
+  crew_.vacancies_ = 0;
+  crew_.job_ = nullptr;
+  while (crew_.working_ > 0) std::this_thread::yield();
+}
+
+void Crew::call_one() {
+  if (vacancies_.fetch_sub(1) > 0) sem_post(&calls_);
 }
 
 void Crew::serve() {
-  std::unique_lock lock(mutex_);
   while (true) {
-    wake_.wait(lock, [&] { return vacancies_ > 0; });
-    work(lock, vacancies_--);
-    if (working_ == 0) idle_.notify_one();
+    if (sem_wait(&calls_) != 0) continue;
+    // Waking a thread takes as long as copying a few pieces, so the helpers wake each other.
+    call_one();
+    call_one();
+    ++working_;
+    for (Job* job = job_; job && job->help();) job = job_;
+    --working_;
   }
-}
-
-void Crew::run(int size, const std::function<void(int)>& job) {
-  if (size == 1) return job(0);
-  std::unique_lock lock(mutex_);
-  for (; threads_ < size - 1; ++threads_) std::thread([this] { serve(); }).detach();
-  job_ = &job;
-  vacancies_ = size - 1;
-  wake_.notify_all();
-  work(lock, 0);
-  vacancies_ = 0;
-  idle_.wait(lock, [&] { return working_ == 0; });
-  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
 }  // namespace gpulib::cuda

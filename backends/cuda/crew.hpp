@@ -1,29 +1,46 @@
 #pragma once
 
-#include <condition_variable>
-#include <exception>
-#include <functional>
-#include <mutex>
+#include <semaphore.h>
+
+#include <atomic>
 
 namespace gpulib::cuda {
 
-/// Helper threads that sleep between jobs. They start when first needed and never end, so a Crew
-/// must never be destroyed.
+/// Threads that help with one job at a time and sleep in between. They start when first needed and
+/// never end, so a Crew must never be destroyed.
 class Crew {
  public:
-  /// Runs job(0) here, and job(1) to job(size - 1) on whichever helpers wake before it returns.
-  /// So the calls must share out the work as they go. Rethrows the first failure.
-  void run(int size, const std::function<void(int)>& job);
+  class Job {
+   public:
+    /// Does a short step if one is ready. Returns false once no more will come.
+    virtual bool help() noexcept = 0;
+
+   protected:
+    ~Job() = default;
+  };
+
+  Crew() { sem_init(&calls_, 0, 0); }
+
+  /// Offers a job to `helpers` threads for as long as it lives. They may wake too late to take any
+  /// part, so the owner must work at the job too.
+  class Shift {
+   public:
+    Shift(Crew& crew, Job& job, int helpers);
+    Shift(const Shift&) = delete;
+    ~Shift();
+
+   private:
+    Crew& crew_;
+  };
 
  private:
+  void call_one();
   void serve();
-  void work(std::unique_lock<std::mutex>& lock, int member);
 
-  std::mutex mutex_;
-  std::condition_variable wake_, idle_;
-  const std::function<void(int)>* job_ = nullptr;
-  int threads_ = 0, vacancies_ = 0, working_ = 0;
-  std::exception_ptr failure_;
+  sem_t calls_{};
+  std::atomic<Job*> job_ = nullptr;
+  std::atomic<int> vacancies_ = 0, working_ = 0;
+  int threads_ = 0;
 };
 
 }  // namespace gpulib::cuda

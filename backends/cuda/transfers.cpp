@@ -1,8 +1,10 @@
 #include "backends/cuda/transfers.hpp"
 
+#include <immintrin.h>
 #include <sched.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "core/base/numbers.hpp"
@@ -10,71 +12,91 @@
 namespace gpulib::cuda {
 namespace {
 
+int64_t knob(const char* name, int64_t value) { return getenv(name) ? atoll(getenv(name)) : value; }
 constexpr int64_t chunk_bytes = int64_t{2} << 20;
-constexpr int64_t min_piece_bytes = int64_t{128} << 10;
+constexpr int64_t ring_chunks = 12;
+const int64_t slice_bytes = knob("SLICE", 64) << 10;
+const int64_t min_piece_bytes = knob("PIECE", 128) << 10;
 // Below this, asking the driver whether memory is pinned costs more than copying it.
 constexpr int64_t small_bytes = int64_t{64} << 10;
-constexpr int64_t bytes_per_thread = int64_t{512} << 10;
-constexpr int max_threads = 8;
+const int64_t bytes_per_helper = knob("PER", 512) << 10;
+const int max_helpers = knob("HELP", 8);
+const int put_mode = knob("PUT", 0), get_mode = knob("GET", 0);
 
-int available_threads() {
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? std::min(CPU_COUNT(&allowed), max_threads) : 1;
+int helpers_for(int64_t bytes) {
+  static const int spare_cores = [] {
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) - 1 : 0;
+  }();
+  return static_cast<int>(std::min<int64_t>({(bytes - 1) / bytes_per_helper, spare_cores, max_helpers}));
 }
 
 }  // namespace
 
-/// Hands out consecutive pieces of a copy to any thread.
-class Transfers::Pieces {
+/// Moves a large copy through the ring. The bus takes a piece at a time, which has a chunk to itself,
+/// and any thread copies a slice of a piece. Only the owner calls the driver, whose locks are slow.
+class Transfers::Pipeline final : public Crew::Job {
  public:
-  struct Piece {
-    int64_t start, bytes;
-  };
+  Pipeline(std::deque<Chunk>& ring, std::byte* host, int64_t bytes, bool uploading)
+      : ring_(ring),
+        host_(host),
+        bytes_(bytes),
+        piece_bytes_(std::clamp(round_up(bytes / ring_chunks, slice_bytes), min_piece_bytes, chunk_bytes)),
+        uploading_(uploading) {}
 
-  // Several pieces for each thread let its copying overlap the bus's.
-  Pieces(int64_t total, int threads)
-      : total_(total), size_(std::clamp(round_up(total / (int64_t{4} * threads), 4096), min_piece_bytes, chunk_bytes)) {}
+  int64_t pieces() const { return round_up(bytes_, piece_bytes_) / piece_bytes_; }
+  int64_t start(int64_t piece) const { return std::min(piece * piece_bytes_, bytes_); }
+  int64_t size(int64_t piece) const { return start(piece + 1) - start(piece); }
+  Chunk& chunk(int64_t piece) const { return ring_[piece % ring_chunks]; }
 
-  /// Empty when none is left.
-  Piece next() {
-    const int64_t start = next_.fetch_add(size_, std::memory_order_relaxed);
-    return {start, std::clamp<int64_t>(total_ - start, 0, size_)};
+  /// Lets threads copy the first `count` pieces.
+  void open(int64_t count) { limit_ = start(count); }
+  bool is_copied(int64_t piece) const {
+    return copied_[piece % ring_chunks] >= piece / ring_chunks * piece_bytes_ + size(piece);
+  }
+
+  bool help() noexcept override {
+    int64_t at = next_;
+    if (at >= limit_ || !next_.compare_exchange_strong(at, at + slice_bytes)) {
+      _mm_pause();
+      return at < bytes_;
+    }
+    const int64_t piece = at / piece_bytes_, length = std::min(slice_bytes, bytes_ - at);
+    std::byte* staged = chunk(piece).data() + at % piece_bytes_;
+    std::memcpy(uploading_ ? staged : host_ + at, uploading_ ? host_ + at : staged, length);
+    copied_[piece % ring_chunks] += length;
+    return true;
   }
 
  private:
-  int64_t total_, size_;
-  std::atomic<int64_t> next_ = 0;
+  std::deque<Chunk>& ring_;
+  std::byte* host_;
+  int64_t bytes_, piece_bytes_;
+  bool uploading_;
+  std::atomic<int64_t> next_ = 0, limit_ = 0;
+  std::array<std::atomic<int64_t>, ring_chunks> copied_{};  ///< bytes, over all rounds of the ring
 };
 
 Transfers::Chunk::Chunk(const Gpu& gpu) : memory(gpu.allocate_pinned(chunk_bytes)), released(gpu, false) {}
 
-Transfers::Chunk& Transfers::chunk(size_t index) {
-  while (chunks_.size() <= index) chunks_.emplace_back(gpu_);
-  return chunks_[index];
-}
-
-template <typename Job>
-void Transfers::share_out(int64_t bytes, Job job) {
-  static const int most_threads = available_threads();
-  const int threads = static_cast<int>(std::clamp<int64_t>(bytes / bytes_per_thread, 1, most_threads));
-  chunk(2 * size_t(threads) + 1);
-  Pieces pieces(bytes, threads);
-  crew_.run(threads, [&](size_t member) {
-    const Gpu::Scope scope(gpu_);
-    job(&chunks_[2 * member + 2], &chunks_[2 * member + 3], pieces);
-  });
+void Transfers::prepare_ring(int64_t pieces) {
+  while (std::ssize(ring_) < std::min(pieces, ring_chunks)) ring_.emplace_back(gpu_);
+  if (last_uploaded_) last_uploaded_->released.poll(true);
+  last_uploaded_ = nullptr;
 }
 
 // Small uploads queue up in one chunk, which saves an event and a wait for each.
 void Transfers::upload_small(Address to, const std::byte* from, int64_t bytes) {
-  if (small_used_ + bytes > chunk_bytes) {
-    chunk(small_chunk_).released.record(nullptr);
-    chunk(small_chunk_ ^ 1).released.poll(true);
-    small_chunk_ ^= 1;
-    small_used_ = 0;
+  if (put_mode == 1) return gpu_.check(driver().cuMemcpyHtoDAsync(to, from, bytes, nullptr));
+  while (queues_.size() < 2) queues_.emplace_back(gpu_);
+  if (queued_bytes_ + bytes > chunk_bytes / (put_mode == 2 ? 16 : 1)) {
+    queues_[queue_].released.record(nullptr);
+    queues_[queue_ ^ 1].released.poll(true);
+    queue_ ^= 1;
+    queued_bytes_ = 0;
   }
-  std::byte* staged = chunk(small_chunk_).data() + small_used_;
-  small_used_ += round_up(bytes, 64);
+  std::byte* staged = queues_[queue_].data() + queued_bytes_;
+  queued_bytes_ += round_up(bytes, 64);
   std::memcpy(staged, from, bytes);
   gpu_.check(driver().cuMemcpyHtoDAsync(to, staged, bytes, nullptr));
 }
@@ -87,20 +109,37 @@ void Transfers::upload(Address to, const std::byte* from, int64_t bytes, Handle 
     if (wait) gpu_.check(api.cuStreamSynchronize(stream));
     return;
   }
-  share_out(bytes, [&](Chunk* current, Chunk* other, Pieces& pieces) {
-    for (auto piece = pieces.next(); piece.bytes > 0; piece = pieces.next()) {
-      current->released.poll(true);
-      std::memcpy(current->data(), from + piece.start, piece.bytes);
-      gpu_.check(api.cuMemcpyHtoDAsync(to + piece.start, current->data(), piece.bytes, stream));
-      current->released.record(stream);
-      std::swap(current, other);
+  Pipeline pipeline(ring_, const_cast<std::byte*>(from), bytes, true);
+  const int64_t pieces = pipeline.pieces();
+  prepare_ring(pieces);
+  // Helpers would spin on a full ring for as long as earlier work held up the stream.
+  if (pieces > ring_chunks) gpu_.check(api.cuStreamSynchronize(stream));
+  pipeline.open(ring_chunks);
+  const Crew::Shift shift(crew_, pipeline, helpers_for(bytes));
+  for (int64_t sent = 0, arrived = 0; sent < pieces;) {
+    if (pipeline.is_copied(sent)) {
+      Chunk& chunk = pipeline.chunk(sent);
+      gpu_.check(api.cuMemcpyHtoDAsync(to + pipeline.start(sent), chunk.data(), pipeline.size(sent), stream));
+      if (++sent == pieces) last_uploaded_ = &chunk;
+      if (sent == pieces || sent + ring_chunks <= pieces) chunk.released.record(stream);
+    } else if (arrived < sent && arrived + ring_chunks < pieces && pipeline.chunk(arrived).released.poll(false)) {
+      pipeline.open(++arrived + ring_chunks);
+    } else {
+      pipeline.help();
     }
-  });
+  }
 }
 
 void Transfers::download(std::byte* to, Address from, int64_t bytes, Handle stream, bool wait) {
   const Driver& api = driver();
   if (bytes <= small_bytes && wait) {
+    if (get_mode == 1) {
+      prepare_ring(1);
+      gpu_.check(api.cuMemcpyDtoHAsync(ring_[0].data(), from, bytes, stream));
+      gpu_.check(api.cuStreamSynchronize(stream));
+      std::memcpy(to, ring_[0].data(), bytes);
+      return;
+    }
     gpu_.check(api.cuMemcpyDtoHAsync(to, from, bytes, stream));
     return gpu_.check(api.cuStreamSynchronize(stream));
   }
@@ -109,23 +148,27 @@ void Transfers::download(std::byte* to, Address from, int64_t bytes, Handle stre
     if (wait) gpu_.check(api.cuStreamSynchronize(stream));
     return;
   }
-  share_out(bytes, [&](Chunk* current, Chunk* other, Pieces& pieces) {
-    const auto request = [&](Chunk* chunk) {
-      const auto piece = pieces.next();
-      if (piece.bytes > 0) {
-        chunk->released.poll(true);
-        gpu_.check(api.cuMemcpyDtoHAsync(chunk->data(), from + piece.start, piece.bytes, stream));
-        chunk->released.record(stream);
-      }
-      return piece;
-    };
-    for (auto piece = request(current); piece.bytes > 0; std::swap(current, other)) {
-      const auto following = request(other);
-      current->released.poll(true);
-      std::memcpy(to + piece.start, current->data(), piece.bytes);
-      piece = following;
+  Pipeline pipeline(ring_, to, bytes, false);
+  const int64_t pieces = pipeline.pieces();
+  const int helpers = helpers_for(bytes);
+  prepare_ring(pieces);
+  if (helpers > 0) gpu_.check(api.cuStreamSynchronize(stream));
+  const Crew::Shift shift(crew_, pipeline, helpers);
+  for (int64_t requested = 0, arrived = 0, copied = 0; copied < pieces;) {
+    if (requested < std::min(pieces, copied + ring_chunks)) {
+      Chunk& chunk = pipeline.chunk(requested);
+      gpu_.check(api.cuMemcpyDtoHAsync(chunk.data(), from + pipeline.start(requested), pipeline.size(requested), stream));
+      chunk.released.record(stream);
+      ++requested;
     }
-  });
+    if (arrived < requested && pipeline.chunk(arrived).released.poll(false)) {
+      pipeline.open(++arrived);
+    } else if (pipeline.is_copied(copied)) {
+      ++copied;
+    } else if (requested == std::min(pieces, copied + ring_chunks)) {
+      pipeline.help();
+    }
+  }
 }
 
 }  // namespace gpulib::cuda

@@ -24,18 +24,18 @@ class Transfers {
     std::unique_ptr<Buffer> memory;
     CudaEvent released;
   };
-  class Pieces;
+  class Pipeline;
 
-  /// Runs `job(first chunk, second chunk, pieces)` on as many threads as suit the size.
-  template <typename Job>
-  void share_out(int64_t bytes, Job job);
   void upload_small(Address to, const std::byte* from, int64_t bytes);
-  Chunk& chunk(size_t index);
+  /// Makes the pinned chunks that a pipeline needs, and waits until the last upload has left them.
+  void prepare_ring(int64_t pieces);
 
   const Gpu& gpu_;
-  std::deque<Chunk> chunks_;  ///< two for small uploads, and then two for each thread
-  size_t small_chunk_ = 0;
-  int64_t small_used_ = 0;
+  std::deque<Chunk> queues_;  ///< two, which small uploads fill in turn
+  size_t queue_ = 0;
+  int64_t queued_bytes_ = 0;
+  std::deque<Chunk> ring_;
+  Chunk* last_uploaded_ = nullptr;
   Crew& crew_ = *new Crew;
 };
 

@@ -43,7 +43,6 @@ constexpr const char* prelude = R"(
 #define LLONG_MIN (-LLONG_MAX - 1)
 #define ULLONG_MAX 0xffffffffffffffffULL
 #define RAND_MAX INT_MAX
-#define alloca __builtin_alloca
 typedef signed char int8_t;
 typedef short int16_t;
 typedef int int32_t;
@@ -146,7 +145,7 @@ std::map<std::string, std::string> standard_headers() {
               "log", "log2", "log10", "log1p", "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh",
               "tanh", "asinh", "acosh", "atanh", "erf", "erfc", "lgamma", "tgamma", "floor", "ceil", "trunc",
               "round", "rint", "copysign", "ldexp", "frexp", "modf", "isnan", "isinf", "isfinite", "signbit", "nan"}));
-  add({"assert.h", "cassert", "limits.h", "climits", "stdbool.h", "alloca.h", "time.h", "cuda.h", "cuda_runtime.h",
+  add({"assert.h", "cassert", "limits.h", "climits", "stdbool.h", "time.h", "cuda.h", "cuda_runtime.h",
        "cuda_runtime_api.h", "device_launch_parameters.h", "device_functions.h", "math_functions.h"}, "");
   return headers;
 }

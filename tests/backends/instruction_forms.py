@@ -115,7 +115,7 @@ def bit_forms():
 def floating_forms():
     for t in FLOATS:
         yield from simple(t, [t, t], ["add", "sub", "mul"], ROUNDINGS, *optional("ftz", "sat"), t)
-        yield from simple(t, [t, t, t], ["fma", "mad"], ROUNDINGS[1:], *optional("ftz", "sat", "relu"), t)
+        yield from simple(t, [t, t, t], ["fma", "mad"], ["rn"] if t in HALVES else ROUNDINGS[1:], *optional("ftz", "sat", "relu"), t)
         yield from simple(t, [t, t], "div", [*ROUNDINGS[1:], "approx", "full"], *optional("ftz"), t)
         yield from simple(t, [t], ["rcp", "sqrt"], [*ROUNDINGS[1:], "approx"], *optional("ftz"), t)
         yield from simple(t, [t], ["rsqrt", "sin", "cos", "lg2", "ex2", "tanh"], "approx", *optional("ftz"), t)
@@ -160,17 +160,17 @@ def video_forms():
     types = ["u32.u32.u32", "s32.s32.s32", "s32.u32.s32", "u32.s32.u32"]
     for name in ("vadd", "vsub", "vabsdiff", "vmin", "vmax", "vshl", "vshr"):
         mode = ["clamp", "wrap"] if "sh" in name else ""
-        yield from forms(spellings(name, types, ["", "sat"], mode), "%d, %a, %b", "%d, %a.h1, %b.b2", "%d.b1, %a.b3, %b.h0, %c")
+        yield from forms(spellings(name, types, ["", "sat"], mode), "%d, %a, %b", "%d, %a.h1, %b.b2", "%d.b1, %a.b3, %b.h0, %c", "%d.h1, %a, %b.b0, %c", "%d.h0, %a, %b, %c", "%d.b3, %a.h0, %b, %c")
         yield from forms(spellings(name, types, mode, ["add", "min", "max"]), "%d, %a.h0, %b.b1, %c")
     compared = ["u32.u32", "s32.u32", "s32.s32"]
-    yield from forms(spellings("vset", compared, COMPARISONS[:6]), "%d, %a, %b", "%d.h1, %a.b0, %b.h1, %c")
+    yield from forms(spellings("vset", compared, COMPARISONS[:6]), "%d, %a, %b", "%d.h1, %a.b0, %b.h1, %c", "%d.b2, %a.b0, %b.h1, %c")
     yield from forms(spellings("vset", compared, "lt", ["add", "max"]), "%d, %a, %b, %c")
     for parts, selected in (("2", "%d.h1, %a.h21, %b.h03, %c"), ("4", "%d.b31, %a.b7160, %b.b0532, %c")):
         names = [name + parts for name in ("vadd", "vsub", "vavrg", "vabsdiff", "vmin", "vmax")]
         yield from forms(spellings(names, types, ["", "sat", "add"]), "%d, %a, %b, %c", selected)
         yield from forms(spellings("vset" + parts, compared, ["eq", "lt", "ge"], ["", "add"]), "%d, %a, %b, %c", selected)
     products = spellings("vmad", types, *optional("po", "sat"), ["", "shr7", "shr15"])
-    yield from forms(products, "%d, %a.h1, %b.b0, %c", "%d, -%a.h0, %b.h1, %c", "%d, %a.b2, %b.h0, -%c")
+    yield from forms(products, "%d, %a.h1, %b.b0, %c", "%d, -%a.h0, %b.h1, %c", "%d, %a.b2, %b.h0, -%c", "%d, %a, %b, %c")
 
 
 def memory_forms():

@@ -31,7 +31,7 @@ def test_shuffle_sum_and_a_short_warps_ballot():
 
 
 def test_warp_operations_under_divergence():
-    other_branch = "out[t] = t % 2 ? __shfl_xor_sync(~0u, 1000 + t, 1) : 2 * __shfl_sync(~0u, t, (t + 3) % 32);"
+    other_branch = "out[t] = t % 2 ? __shfl_sync(~0u, 1000 + t, (t ^ 1) % 32) : 2 * __shfl_sync(~0u, t, (t + 3) % 32);"
     assert run(other_branch, 64) == [t - 1 if t % 2 else 2 * (1000 + t // 32 * 32 + (t + 3) % 32) for t in range(64)]
     subset = """const unsigned mask = __ballot_sync(~0u, t % 3 == 0);
         if (t % 3 == 0) out[t] = __popc(__match_any_sync(mask, t % 2)) + 100 * __all_sync(mask, t < 40);"""
@@ -195,7 +195,9 @@ def test_cooperative_groups_halves_and_asynchronous_copies():
 
 
 def test_alloca_and_wrapping_indices():
-    body = "int* cells = (int*)alloca(4 * (t + 1)); for (int i = 0; i <= t; ++i) cells[i] = i + out[t]; out[t] = cells[(t + out[t]) / 2];"
+    body = """int* cells; asm volatile("alloca.u64 %0, %1, 4; cvta.local.u64 %0, %0;" : "=l"(cells) : "l"(4L * t + 4));
+        for (int i = 0; i <= t; ++i) cells[i] = i + out[t];
+        out[t] = cells[(t + out[t]) / 2];"""
     assert run(body, 40) == [t // 2 for t in range(40)]
     # The index wraps within one vector of lanes, and is used only where it has not.
     assert run("const unsigned i = t - 5; if (t >= 5) out[i] = t;", 59, block=64) == list(range(5, 64))

@@ -56,14 +56,16 @@ Val source_element(const Op& op, const Operands& in, int input, int element) {
   const Val value = in.get(input, from);
   if (!is_real(from)) return from_integer(op, value);
   if (from.kind == Type::Kind::other) return decode(field(value, element, 8), element_format(op, from));
-  return float_element(value, from, element, op.has("ftz") && from == f32);
+  // On the way to f16, GPUs do not flush, whatever the ISA says.
+  const bool to_half = op.type.kind == Type::Kind::floating && op.type.bits == 16;
+  return float_element(value, from, element, op.has("ftz") && from == f32 && !to_half);
 }
 
 Val to_real(const Op& op, Val value) {
   const bool to_whole = op.has("rni") || op.has("rzi") || op.has("rmi") || op.has("rpi");
   if (to_whole) value = round_to_integer(value, rounding_of(op));
   if (op.has("sat")) value = saturate_unit(value);
-  if (op.has("relu")) value = select(is_negative(value) & ~is_nan(value), value.like(0), value);
+  if (op.has("relu")) value = rectify(value);
   if (op.type == f64) return value.to_float(64);
   const Format format = element_format(op, op.type);
   const Val bits = encode(value, format, to_whole ? Rounding::nearest : rounding_of(op), op.has("satfinite"));

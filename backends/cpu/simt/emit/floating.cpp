@@ -108,22 +108,39 @@ Val directed_single(const Op& op, const Vals& x, Rounding rounding) {
   });
 }
 
+bool is_narrow(const Op& op) { return op.type != f32 && op.type != f64; }
+
+/// The result, rounded to the op's type and held in a float or a double.
+Val rounded(const Op& op, const Vals& x) {
+  const Rounding rounding = rounding_of(op);
+  if (!is_narrow(op)) return rounding == Rounding::nearest ? evaluate(op, x) : directed_single(op, x, rounding);
+  const bool needs_width = is_fused(op) || (op.opcode == Opcode::mul && op.type.kind == Type::Kind::bfloat);
+  const Format format = format_of(op.type);
+  return decode(encode(needs_width ? evaluate_wide(op, x, rounding) : evaluate(op, x), format, rounding), format);
+}
+
+/// A GPU flushes a product that would be subnormal if it were rounded to full precision, even one
+/// that rounds up to a normal number as things are. Twice the product shows which it is.
+Val flush_result(const Op& op, Val result, Vals x) {
+  const Format format = format_of(op.type);
+  if (op.opcode != Opcode::mul && !is_fused(op)) return flush(result, format);
+  x[0] = x[0] + x[0];
+  if (is_fused(op)) x[2] = x[2] + x[2];
+  return select(less(magnitude(rounded(op, x)), result.like_real(2 * format.smallest_normal())), copy_sign(result.like(0), result), result);
+}
+
 Val compute_element(const Op& op, const Operands& in, int element) {
-  const bool flushes = op.has("ftz") && op.type != f64, narrow = op.type != f32 && op.type != f64;
+  const bool flushes = op.has("ftz") && op.type != f64;
   Vals x;
   // 2 to a subnormal power is 1 either way.
   for (size_t i = 0; i < in.size(); ++i) x.push_back(float_element(in[i], op.type, element, flushes && op.opcode != Opcode::ex2));
   if (op.opcode == Opcode::testp) return classify(op, x[0]);
 
-  const Rounding rounding = rounding_of(op);
-  const bool needs_width = narrow && (is_fused(op) || (op.opcode == Opcode::mul && op.type.kind == Type::Kind::bfloat));
-  Val result = needs_width ? evaluate_wide(op, x, rounding) : rounding == Rounding::nearest || narrow ? evaluate(op, x) : directed_single(op, x, rounding);
+  Val result = rounded(op, x);
+  if (flushes) result = flush_result(op, result, x);
   if (op.has("sat")) result = saturate_unit(result);
-  if (op.has("relu")) result = select(is_negative(result) & ~is_nan(result), result.like(0), result);
-  if (!narrow) return flushes ? flush(result) : result;
-  const Format format = format_of(op.type);
-  const Val bits = encode(result, format, rounding);
-  return flushes ? select(equal((bits & 0x7FFF) >> format.fraction_bits, 0), bits & 0x8000, bits) : bits;
+  if (op.has("relu")) result = rectify(result);
+  return is_narrow(op) ? encode(result, format_of(op.type), Rounding::nearest) : result;
 }
 
 }  // namespace

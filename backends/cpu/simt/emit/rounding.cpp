@@ -103,6 +103,8 @@ Val flush(Val value, Format format) {
   return select(less(magnitude(value), value.like_real(format.smallest_normal())), sign_only, value);
 }
 
+Val rectify(Val value) { return select(is_negative(value) & ~is_nan(value), value.like(0), value); }
+
 Val saturate_unit(Val value) { return minimum(maximum(value, value.like(0)), value.like(1)); }
 
 }  // namespace gpulib::cpu::simt

@@ -41,6 +41,8 @@ Val rounded_sum(Val a, Val b, Rounding rounding);
 Val flush(Val value, Format format = single_format);
 /// Clamps to [0, 1], with 0 for NaN.
 Val saturate_unit(Val value);
+/// Negative values and -0 become +0; NaN stays.
+Val rectify(Val value);
 Val copy_sign(Val magnitude, Val sign);
 
 }  // namespace gpulib::cpu::simt

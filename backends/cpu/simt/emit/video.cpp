@@ -1,4 +1,5 @@
 // The video instructions, which work on selected parts of their operands, in more than 32 bits.
+// GPUs now emulate the scalar ones, and not quite as the ISA describes them. This follows the GPU.
 #include "backends/cpu/simt/emit/compute.hpp"
 
 namespace gpulib::cpu::simt {
@@ -39,8 +40,16 @@ Val primary(const Op& op, Val a, Val b) {
   if (name.starts_with("vavrg")) return shift_right(a + b + (~is_negative(a + b)).resize(a.bits()), a.like(1), true);
   if (name.starts_with("vset")) return compare(op, a, b, true).resize(a.bits());
   const Val count = op.has("clamp") ? minimum(b, b.like(32)) : b & 31;
-  // The intermediate result has 34 bits.
-  return name == "vshl" ? shift_right(a << count << 30, a.like(30), true) : shift_right(a, count, true);
+  return name == "vshl" ? a << count : shift_right(a, count, true);
+}
+
+Val saturate_scalar(const Op& op, Val value, int bits, bool is_signed) {
+  if (op.source->opcode.starts_with("vsh")) {
+    const Val low_34_bits = shift_right(value << 30, value.like(30), true);
+    return saturate(low_34_bits, is_signed ? bits : 32, is_signed);
+  }
+  if (bits < 32) return minimum(value, value.like((1 << (bits - is_signed)) - 1));
+  return is_signed ? saturate(value, bits, true) : maximum(value, value.like(0), true);
 }
 
 Val scalar_video(const Op& op, const Operands& in) {
@@ -48,11 +57,11 @@ Val scalar_video(const Op& op, const Operands& in) {
   const std::string_view target = op.source->operands[0].selector;
   const int bits = part_bits(target);
   Val result = primary(op, selected(op, in, 0, types.a), selected(op, in, 1, types.b));
-  if (op.has("sat")) result = saturate(result, bits, types.result);
+  if (op.has("sat")) result = saturate_scalar(op, result, bits, types.result);
   if (in.size() < 3) return result.resize(32);
   const Val c = in.get(2, u32).resize(64, types.result);
   if (op.has("add")) return (result + c).resize(32);
-  if (op.has("min") || op.has("max")) return (op.has("min") ? minimum(result, c, true) : maximum(result, c, true)).resize(32);
+  if (op.has("min") || op.has("max")) return (op.has("min") ? minimum(result, c, types.result) : maximum(result, c, types.result)).resize(32);
   if (bits == 32) return result.resize(32);
   const int shift = bits * part_index(op, target, 0, 32 / bits);
   const int64_t mask = ((int64_t{1} << bits) - 1) << shift;
@@ -83,10 +92,10 @@ Val multiply_add(const Op& op, const Operands& in) {
   const Types types(op);
   const bool negate_product = op.inputs[0].negated != op.inputs[1].negated, negate_c = op.inputs[2].negated;
   const bool is_signed = types.a || types.b || negate_product || negate_c;
-  const Val product = selected(op, in, 0, types.a).resize(128, true) * selected(op, in, 1, types.b).resize(128, true);
-  const Val c = in.get(2, u32).resize(128, is_signed);
+  const Val product = selected(op, in, 0, types.a) * selected(op, in, 1, types.b);
+  const Val c = in.get(2, u32).resize(64, true);
   Val result = (negate_product ? -product : product) + (negate_c ? -c : c) + int{op.has("po")};
-  result = shift_right(result, result.like(op.has("shr7") ? 7 : op.has("shr15") ? 15 : 0), true);
+  result = shift_right(result, result.like(op.has("shr7") ? 7 : op.has("shr15") ? 15 : 0), is_signed);
   return (op.has("sat") ? saturate(result, 32, is_signed) : result).resize(32);
 }
 
