@@ -18,10 +18,20 @@ constexpr int64_t ring_chunks = 12;
 const int64_t slice_bytes = knob("SLICE", 64) << 10;
 const int64_t min_piece_bytes = knob("PIECE", 128) << 10;
 // Below this, asking the driver whether memory is pinned costs more than copying it.
-constexpr int64_t small_bytes = int64_t{64} << 10;
+const int64_t small_bytes = knob("SMALL", 64) << 10;
 const int64_t bytes_per_helper = knob("PER", 512) << 10;
 const int max_helpers = knob("HELP", 8);
-const int put_mode = knob("PUT", 0), get_mode = knob("GET", 0);
+const int64_t streaming_bytes = knob("NT", 0) << 10;
+
+/// The GPU reads memory faster than it reads what a core still holds in its cache. `to` is aligned.
+void copy_past_cache(std::byte* to, const std::byte* from, int64_t bytes) {
+  int64_t at = 0;
+  for (; at + 16 <= bytes; at += 16) {
+    _mm_stream_si128(reinterpret_cast<__m128i*>(to + at), _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
+  }
+  std::memcpy(to + at, from + at, bytes - at);
+  _mm_sfence();
+}
 
 int helpers_for(int64_t bytes) {
   static const int spare_cores = [] {
@@ -63,7 +73,11 @@ class Transfers::Pipeline final : public Crew::Job {
     }
     const int64_t piece = at / piece_bytes_, length = std::min(slice_bytes, bytes_ - at);
     std::byte* staged = chunk(piece).data() + at % piece_bytes_;
-    std::memcpy(uploading_ ? staged : host_ + at, uploading_ ? host_ + at : staged, length);
+    if (uploading_ && bytes_ > streaming_bytes) {
+      copy_past_cache(staged, host_ + at, length);
+    } else {
+      std::memcpy(uploading_ ? staged : host_ + at, uploading_ ? host_ + at : staged, length);
+    }
     copied_[piece % ring_chunks] += length;
     return true;
   }
@@ -85,25 +99,9 @@ void Transfers::prepare_ring(int64_t pieces) {
   last_uploaded_ = nullptr;
 }
 
-// Small uploads queue up in one chunk, which saves an event and a wait for each.
-void Transfers::upload_small(Address to, const std::byte* from, int64_t bytes) {
-  if (put_mode == 1) return gpu_.check(driver().cuMemcpyHtoDAsync(to, from, bytes, nullptr));
-  while (queues_.size() < 2) queues_.emplace_back(gpu_);
-  if (queued_bytes_ + bytes > chunk_bytes / (put_mode == 2 ? 16 : 1)) {
-    queues_[queue_].released.record(nullptr);
-    queues_[queue_ ^ 1].released.poll(true);
-    queue_ ^= 1;
-    queued_bytes_ = 0;
-  }
-  std::byte* staged = queues_[queue_].data() + queued_bytes_;
-  queued_bytes_ += round_up(bytes, 64);
-  std::memcpy(staged, from, bytes);
-  gpu_.check(driver().cuMemcpyHtoDAsync(to, staged, bytes, nullptr));
-}
-
 void Transfers::upload(Address to, const std::byte* from, int64_t bytes, Handle stream, bool wait) {
   const Driver& api = driver();
-  if (bytes <= small_bytes && !stream) return upload_small(to, from, bytes);
+  if (bytes <= small_bytes && !stream) return gpu_.check(api.cuMemcpyHtoDAsync(to, from, bytes, stream));
   if (gpu_.knows_address(address_of(from))) {
     gpu_.check(api.cuMemcpyAsync(to, address_of(from), bytes, stream));
     if (wait) gpu_.check(api.cuStreamSynchronize(stream));
@@ -133,15 +131,11 @@ void Transfers::upload(Address to, const std::byte* from, int64_t bytes, Handle 
 void Transfers::download(std::byte* to, Address from, int64_t bytes, Handle stream, bool wait) {
   const Driver& api = driver();
   if (bytes <= small_bytes && wait) {
-    if (get_mode == 1) {
-      prepare_ring(1);
-      gpu_.check(api.cuMemcpyDtoHAsync(ring_[0].data(), from, bytes, stream));
-      gpu_.check(api.cuStreamSynchronize(stream));
-      std::memcpy(to, ring_[0].data(), bytes);
-      return;
-    }
-    gpu_.check(api.cuMemcpyDtoHAsync(to, from, bytes, stream));
-    return gpu_.check(api.cuStreamSynchronize(stream));
+    prepare_ring(1);
+    gpu_.check(api.cuMemcpyDtoHAsync(ring_[0].data(), from, bytes, stream));
+    gpu_.check(api.cuStreamSynchronize(stream));
+    std::memcpy(to, ring_[0].data(), bytes);
+    return;
   }
   if (gpu_.knows_address(address_of(to))) {
     gpu_.check(api.cuMemcpyAsync(address_of(to), from, bytes, stream));

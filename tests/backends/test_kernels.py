@@ -240,7 +240,7 @@ def test_rare_syntax():
         .global .align 4 .u32 grid[2][3] = {{1, 2}, {4, 5, (1 << 3) - 2}};
         .func (.reg .u32 result) triple(.reg .u32 x) { mul.lo.u32 result, x, 3; ret; }
         .visible .entry k(.param .u64 .ptr .global .align 4 out) .maxntid 64, 1, 1 {
-          .reg .u64 %a; .reg .u32 %t, %v; .reg .v2 .f32 %pair; .reg .pred %p;
+          .reg .u64 %a; .reg .u32 %t, %v; .reg .f32 %f; .reg .v2 .f32 %pair; .reg .pred %p;
           .loc 1 2 3
           ld.param.u64 %a, [out]; mov.u32 %t, %tid.x; mad.wide.u32 %a, %t, 8, %a;
           setp.gt.u32 %p, %t, 2; @%p exit;
@@ -249,7 +249,7 @@ def test_rare_syntax():
           first: ld.global.u32 {%v}, [grid+20]; bra done;
           second: call (%v), triple, (WARP_SZ); bra done;
           third: ld.global.u32 %v, [grid+8];
-          done: cvt.rn.f32.u32 %pair.x, %v; div.rp.f32 %pair.y, 1.0, 3.0;
+          done: cvt.rn.f32.u32 %pair.x, %v; div.rp.f32 %f, 1.0, 3.0; mov.f32 %pair.y, %f;
           st.global.v2.f32 [%a], %pair;
         }""")
     out = np.zeros((4, 2), np.float32)

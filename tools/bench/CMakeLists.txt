@@ -1,6 +1,9 @@
 add_library(gpulib_workloads STATIC workloads.cpp)
 target_link_libraries(gpulib_workloads PUBLIC gpulib_client)
 
+add_executable(gpulib_bench_latency latency.cpp)
+target_link_libraries(gpulib_bench_latency PRIVATE gpulib_workloads)
+
 find_package(OpenCL)
 if(OpenCL_FOUND)
   add_executable(gpulib_bench_kernels kernels.cpp opencl.cpp)

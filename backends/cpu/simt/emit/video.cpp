@@ -9,7 +9,7 @@ namespace {
 struct Types {
   explicit Types(const Op& op)
       : compares(op.source->opcode.starts_with("vset")),
-        result(!compares && op.type.is_signed()),
+        result(op.type.is_signed()),
         a((compares ? op.type : op.second_type).is_signed()),
         b((compares ? op.second_type : op.third_type).is_signed()) {}
   bool compares, result, a, b;
@@ -65,7 +65,7 @@ Val scalar_video(const Op& op, const Operands& in) {
   if (bits == 32) return result.resize(32);
   const int shift = bits * part_index(op, target, 0, 32 / bits);
   const int64_t mask = ((int64_t{1} << bits) - 1) << shift;
-  return ((result << shift & mask) | (c & ~mask)).resize(32);
+  return (((target == "h1" ? result : result << shift) & mask) | (c & ~mask)).resize(32);
 }
 
 Val simd_video(const Op& op, const Operands& in, int parts) {
@@ -92,7 +92,8 @@ Val multiply_add(const Op& op, const Operands& in) {
   const Types types(op);
   const bool negate_product = op.inputs[0].negated != op.inputs[1].negated, negate_c = op.inputs[2].negated;
   const bool is_signed = types.a || types.b || negate_product || negate_c;
-  const Val product = selected(op, in, 0, types.a) * selected(op, in, 1, types.b);
+  const auto factor = [&](size_t input, bool extends) { return selected(op, in, input, extends).resize(32).resize(64, true); };
+  const Val product = factor(0, types.a) * factor(1, types.b);
   const Val c = in.get(2, u32).resize(64, true);
   Val result = (negate_product ? -product : product) + (negate_c ? -c : c) + int{op.has("po")};
   result = shift_right(result, result.like(op.has("shr7") ? 7 : op.has("shr15") ? 15 : 0), is_signed);
