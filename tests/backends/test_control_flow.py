@@ -37,12 +37,13 @@ class Generator:
         self.block = self.rng.choice(BLOCK_SHAPES)
         self.threads = math.prod(self.block)
         self.statements, self.labels = [], {}
+        self.has_barriers = seed % 2 == 0
         count = self.rng.randint(4, 14)
         for label in range(count):
             self.labels[label] = len(self.statements)
             self.add(f"L{label}:", lambda r, shared: None)
             for _ in range(self.rng.randint(0, 4)):
-                self.rng.choice([self.arithmetic] * 6 + [self.load, self.load, self.exchange])()
+                self.rng.choice([self.arithmetic] * 6 + [self.load, self.load, self.exchange if self.has_barriers else self.load])()
             self.jump(label, count)
         self.labels[count] = len(self.statements)
         self.add(f"L{count}:", lambda r, shared: None)
@@ -77,7 +78,7 @@ class Generator:
         self.add(f"ld.shared.u32 {target}, [%opposite]; barrier.sync 0;", lambda r, shared: r.update({target: shared[self.threads - 1 - r["%thread"]]}) or "barrier")
 
     def jump(self, label, count):
-        target = self.rng.choice([*range(count + 1), label, label + 1, "exit"])
+        target = self.rng.choice([*range(count + 1), label, label + 1, *[min(label + 2, count)] * 6, "exit"])
         value, bit = self.operand(), self.rng.choice([1, 2, 8, 32, 64])
         is_backward = target != "exit" and target <= label
         fuel = self.rng.choice(["%own_fuel", "%common_fuel"])
@@ -106,7 +107,7 @@ class Generator:
 mov.u32 %x, %tid.x; mov.u32 %y, %tid.y; mov.u32 %z, %tid.z; mov.u32 %block, %ctaid.x;
 mad.lo.u32 %row, %z, {height}, %y; mad.lo.u32 %thread, %row, {width}, %x;
 mov.u32 %test, cells; mad.lo.u32 %own, %thread, 4, %test; mad.lo.s32 %opposite, %thread, -4, %test;
-add.u32 %opposite, %opposite, {4 * self.threads - 4}; st.shared.u32 [%own], 0; barrier.sync 0;
+add.u32 %opposite, %opposite, {4 * self.threads - 4}; st.shared.u32 [%own], 0; {"barrier.sync 0;" * self.has_barriers}
 ld.param.u64 %table, [table]; ld.param.u64 %start, [out];
 mad.lo.u32 %number, %block, {self.threads}, %thread; mad.wide.u32 %out, %number, 20, %start;
 and.b32 %own_fuel, %thread, 7; mov.u32 %common_fuel, 6;

@@ -62,6 +62,16 @@ def test_the_hosts_memory_is_out_of_reach():
 
 
 @pytest.mark.backends("cpu")
+def test_a_fault_in_a_wide_grid_is_placed_as_launched():
+    kernel = gp.Kernel("""__global__ void k(int* p) {
+        const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+        if (x == 613 && y == 7) p[1ll << 40] = 1;
+    }""")
+    with pytest.raises(gp.Error, match=r"block \(61, 1, 0\), thread \(3, 2, 0\)"):
+        kernel(gp.zeros(1, dtype=gp.int32), grid=(70, 2), block=(10, 5))
+
+
+@pytest.mark.backends("cpu")
 def test_a_barrier_that_cannot_complete():
     kernel = gp.Kernel('__global__ void stuck() { if (threadIdx.x < 32) asm("bar.sync 1;"); else asm("bar.sync 2;"); }')
     with pytest.raises(gp.KernelError, match=r"stuck.*thread \(0, 0, 0\).*can never complete"):

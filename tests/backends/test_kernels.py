@@ -218,6 +218,38 @@ def test_vector_types_and_strides():
         np.testing.assert_array_equal(actual, expected)
 
 
+@pytest.mark.parametrize("block", [(16, 16, 1), (10, 5, 3), (7, 1, 2), (1, 9, 1)])
+@pytest.mark.parametrize("extra", ["0", "threadIdx.x", "blockIdx.y"])
+def test_every_thread_of_a_wide_grid_runs_once(block, extra):
+    kernel = gp.Kernel(f"""__global__ void k(int* out) {{
+        const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+        const int z = blockIdx.z * blockDim.z + threadIdx.z;
+        out[(z * gridDim.y * blockDim.y + y) * gridDim.x * blockDim.x + x] += x + 3 * y + 7 * z + {extra};
+    }}""")
+    grid = (101, 2, 3)
+    z, y, x = np.indices(np.multiply(grid, block)[::-1])
+    out = np.ones(x.shape, np.int32)
+    kernel(out, grid=grid, block=block)
+    extras = {"0": 0, "threadIdx.x": x % block[0], "blockIdx.y": y // block[1]}
+    np.testing.assert_array_equal(out, 1 + x + 3 * y + 7 * z + extras[extra])
+
+
+def test_fields_of_structs_keep_their_order():
+    kernel = gp.Kernel("""struct Record { int a, b, c, d, e, f, g; };
+    __global__ void k(Record* in, Record* out, int n) {
+        const int t = blockIdx.x * blockDim.x + threadIdx.x;
+        if (t >= n) return;
+        const Record old = in[t];
+        out[t].b = old.a;  out[t].a = old.c + old.g;  out[t].c = in[t].b;
+        out[t].e = old.f;  out[t].f = old.e;  out[t].g = old.d;
+    }""")
+    records = np.arange(7 * 150, dtype=np.int32).reshape(-1, 7)
+    a, _, c, d, e, f, g = records.T
+    both = gp.asarray(records)
+    kernel(both, both, 150, grid=2, block=128)
+    np.testing.assert_array_equal(gp.to_numpy(both).T, [c + g, a, a, d, f, e, d])
+
+
 def test_integer_division_never_signals():
     assert len(run("out[t] = (INT_MIN + out[t]) / (out[t] - t) + 7 % (out[t] + t) + (LLONG_MIN + out[t]) / (out[t] - t);", 2)) == 2
     numerators, divisors = gp.asarray([7, -(2**31)], dtype=gp.int32), gp.asarray([0, -1], dtype=gp.int32)

@@ -12,6 +12,8 @@ namespace {
 
 constexpr size_t max_block_shapes = 64;
 constexpr int64_t max_threads = 1024;
+// A narrower grid would leave too many lanes idle if it ran line by line.
+constexpr int64_t min_line_threads = 96;
 
 struct Loaded {
   Machine& machine;
@@ -34,8 +36,9 @@ class SimtFunction final : public Function {
   void launch(const gpulib_launch& launch, void* const* arguments, Stream* /*stream*/) override {
     naming_kernel([&] {
       const Extents block = {static_cast<int>(launch.block[0]), static_cast<int>(launch.block[1]), static_cast<int>(launch.block[2])};
-      Specialisation& prepared = *specialisations_.get(Hash().add_items(block), [&] {
-        return std::make_unique<Specialisation>(lower(module_.program, kernel_, block), block, Hash(module_.program.hash()).add(kernel_.name).add_items(block));
+      const bool wide_grid = block[1] * block[2] > 1 && launch.grid[0] * block[0] >= min_line_threads && launch.grid[0] * launch.grid[1] * launch.grid[2] < INT32_MAX;
+      Specialisation& prepared = *specialisations_.get(Hash().add_items(block).add(wide_grid), [&] {
+        return std::make_unique<Specialisation>(lower(module_.program, kernel_, block), block, wide_grid, Hash(module_.program.hash()).add(kernel_.name).add_items(block).add(wide_grid));
       });
       for (int i = 0; i < kernel_.parameter_count; ++i) {
         std::memcpy(&module_.machine.parameters()[prepared.plan.graph.parameter_offsets[i]], arguments[i], kernel_.variables[i].bytes);

@@ -64,6 +64,12 @@ struct Op {
   bool is_pure() const { return opcode <= Opcode::vmad; }
   /// Input 0 of these is a register that holds an address, to which `offset` is added.
   bool accesses_memory() const { return opcode >= Opcode::ld && opcode <= Opcode::cp_async; }
+  // For ld and st.
+  int element_count() const { return static_cast<int>(opcode == Opcode::ld ? results.size() : inputs.size() - 1); }
+  int access_bytes() const { return type.bytes() * element_count(); }
+  /// Whether lanes this far apart leave such small gaps that one wide access and a shuffle serve them.
+  bool is_dense(int64_t stride) const { return stride >= access_bytes() && stride % type.bytes() == 0 && stride <= access_bytes() + 3 * type.bytes(); }
+  bool orders_memory() const { return has("volatile") || has("relaxed") || has("acquire") || has("release"); }
 
   Opcode opcode = Opcode::mov;
   Type type, second_type, third_type;  ///< in the order written

@@ -43,17 +43,35 @@ struct alignas(64) Gang {
 inline constexpr int shared_slack = 1024;
 inline constexpr int shared_padding = 4 * shared_slack;
 
+/// The allocation that a site accessed last.
+struct Window {
+  Range range;
+  /// Generated code may access window_span() bytes from any of this many addresses, before their offset.
+  uint64_t first, places;
+};
+
+/// Contiguity that is not known in advance is tested in runs of this many lanes.
+inline constexpr int tested_lanes = 16;
+
+/// The most that generated code touches from one address of a load or store.
+inline int64_t window_span(const Plan& plan, const Op& op) {
+  const int64_t step = plan.shape(op.inputs[0].reg).lane_step();
+  if (op.is_dense(step)) return step * plan.geometry.row_lanes;
+  return int64_t{op.access_bytes()} * (plan.loads_by_row(op) && op.opcode == Opcode::ld ? 1 : std::min(tested_lanes, plan.geometry.row_lanes));
+}
+
 /// One thread's view of a launch.
 struct WorkerState {
-  static constexpr int input_slots = 6, result_slots = 4, slot_bytes = 16 * max_lanes;
+  static constexpr int input_slots = 1 + max_elements, result_slots = max_elements, slot_bytes = 16 * max_lanes;
 
   uint32_t block[3], grid[3];
   uint32_t index, workers;
+  int32_t whole_gangs;  ///< this many of the block's first gangs have a thread in every lane
   uint32_t shared_bytes, dynamic_shared_bytes;
   std::byte* shared;
   const std::byte* parameters;
   std::byte* module_data;
-  Range* windows;  ///< for each site, the allocation that it last accessed
+  Window* windows;  ///< one for each site
   const std::atomic<int32_t>* stop;
 
   /// Parks lanes of the running group, whose registers have been saved, at a block.

@@ -9,7 +9,8 @@ namespace {
 
 class Divergence {
  public:
-  explicit Divergence(Plan& plan) : plan_(plan), blocks_(plan.graph.blocks), visited_(blocks_.size(), -1), found_(plan.crossing_registers.size()), written_(found_) {
+  explicit Divergence(Plan& plan) : plan_(plan), blocks_(plan.graph.blocks), visited_(blocks_.size(), -1), found_(plan.crossing_registers.size()), written_(found_), stepping_(found_) {
+    for (size_t number = 0; number < stepping_.size(); ++number) stepping_[number] = plan.shape(plan.crossing_registers[number]).lane_step() != 0;
     for (const Block& block : blocks_) {
       auto& writes = writes_.emplace_back();
       for (const Op& op : block.ops) {
@@ -42,13 +43,17 @@ class Divergence {
     };
     for (const int side : {0, 1}) arrive(blocks_[branch].next[side], -1 - side);
     written_.reset();
+    bool loops = false;
     while (waiting.size() > 1) {
       const auto [block, label] = *waiting.begin();
       waiting.erase(waiting.begin());
       visited_[block] = branch;
+      loops |= blocks_[block].end == Block::End::latch;
       for (const int number : writes_[block]) written_.set(number);
       for (int side = 0; side < blocks_[block].successors(); ++side) arrive(blocks_[block].next[side], label);
     }
+    // Lanes leave a loop over indices in a few groups, which are better apart than with gathers.
+    if (loops && !plan_.registers[blocks_[branch].condition].follows_data) written_ -= stepping_;
     for (const int join : joins) {
       plan_.stops[join].is_join = true;
       found_ |= written_ & plan_.stops[join].live;
@@ -59,7 +64,7 @@ class Divergence {
   const std::vector<Block>& blocks_;
   std::vector<std::vector<int>> writes_;
   std::vector<int> visited_;
-  RegisterSet found_, written_;
+  RegisterSet found_, written_, stepping_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "backends/cpu/jit/jit.hpp"
 #include "core/base/numbers.hpp"
@@ -13,6 +14,7 @@ using End = Block::End;
 // LLVM's time grows faster than a function's size, so a kernel is compiled in chunks of about this
 // many ops. A loop is cut only if it is several times as large.
 constexpr size_t chunk_ops = 300, loop_chunk_ops = 1200;
+constexpr Extents line_of_threads = {512, 1, 1};
 
 template <typename Test>
 bool any_op(const Graph& graph, Test test) {
@@ -45,6 +47,33 @@ Geometry choose_geometry(const Graph& graph, const Extents& block, bool plain_ba
   return {block, pitch, lanes, row_lanes, static_cast<int>(ceil_div(int64_t{pitch} * lines, lanes))};
 }
 
+/// Lanes that gather go no faster than single threads, which also waste nothing on divergence.
+bool mostly_gathers(const Plan& plan) {
+  constexpr double turns_per_loop = 16, ops_per_gather = 5;
+  double ops = 0, gathers = 0;
+  for (const Block& block : plan.graph.blocks) {
+    const double weight = std::pow(turns_per_loop, std::min(block.loop_depth, 8));
+    for (const Op& op : block.ops) {
+      ops += weight;
+      if (!op.accesses_memory()) continue;
+      const Plan::Register& address = plan.registers[op.inputs[0].reg];
+      if (address.shape.has_vector() ? !address.follows_threads : address.shape.lane_step() > 64) gathers += weight;
+    }
+  }
+  return gathers * ops_per_gather > ops;
+}
+
+void number_sites(Plan& plan) {
+  for (Block& block : plan.graph.blocks) {
+    if (block.end == End::wait) plan.stops[block.next[0]].wait = &block.ops.back();
+    for (Op& op : block.ops) {
+      if (op.opcode < Opcode::ld) continue;
+      op.site = static_cast<int>(plan.sites.size());
+      plan.sites.push_back(&op);
+    }
+  }
+}
+
 void cut_chunks(Plan& plan) {
   size_t size = 0;
   plan.chunk_starts = {0};
@@ -52,7 +81,7 @@ void cut_chunks(Plan& plan) {
     const Block& block = plan.graph.blocks[b];
     const bool in_loop = block.loop_depth > 0 && plan.graph.blocks[std::max(b - 1, 0)].loop_depth > 0;
     // A published value is handed over in a register unless the wait really waits.
-    const bool may_cut = !plan.stops[b].wait && block.end != End::latch && !block.only_exits();
+    const bool may_cut = !plan.stops[b].wait && !plan.stops[b].is_masked && block.end != End::latch && !block.only_exits();
     if (may_cut && size > (in_loop ? loop_chunk_ops : chunk_ops)) {
       plan.chunk_starts.push_back(b);
       size = 0;
@@ -75,7 +104,7 @@ void mark_entries(Plan& plan) {
       Plan::Stop& next = plan.stops[block.next[side]];
       const bool leaves = next.chunk != here.chunk || block.polls || (next.wait && next.wait->opcode == Opcode::barrier);
       next.is_full_entry |= leaves;
-      next.is_entry |= leaves || next.wait || plan.diverges(block);
+      next.is_entry |= leaves || next.wait || (plan.diverges(block) && here.meeting == 0 && !here.is_masked);
     }
   }
 }
@@ -125,22 +154,28 @@ void assign_slots(Plan& plan) {
 
 }  // namespace
 
-Plan::Plan(Graph lowered, const Extents& block) : graph(std::move(lowered)), registers(graph.registers.size()) {
+Plan::Plan(Graph lowered, const Extents& block, bool wide_grid) : graph(std::move(lowered)), launched_block(block), registers(graph.registers.size()) {
   order_blocks(graph);
-  find_liveness(*this);
+  has_loops = std::ranges::count(graph.blocks, End::latch, &Block::end) > 0;
+  polls = std::ranges::any_of(graph.blocks, &Block::polls);
   plain_barriers = !any_op(graph, is_unusual_barrier);
-  geometry = choose_geometry(graph, block, plain_barriers);
-  for (Block& each : graph.blocks) {
-    has_loops |= each.end == End::latch;
-    polls |= each.polls;
-    if (each.end == End::wait) stops[each.next[0]].wait = &each.ops.back();
-    for (Op& op : each.ops) {
-      if (op.opcode < Opcode::ld) continue;
-      op.site = static_cast<int>(sites.size());
-      sites.push_back(&op);
-    }
-  }
+  gangs_are_independent = !polls && !any_op(graph, [](const Op& op) { return op.opcode == Opcode::barrier; });
+  const bool threads_are_independent = gangs_are_independent && !any_op(graph, knows_warps) && graph.static_shared_bytes == 0 && !graph.uses_dynamic_shared;
+  // Long lines stream through memory, but the lanes of a compact tile tend to loop alike.
+  const bool prefers_lines = wide_grid && block[1] * block[2] > 1 && (!has_loops || block[0] % 16 != 0);
+  const bool reshaped = threads_are_independent && prefers_lines && reshape_blocks(graph, block, line_of_threads);
+  geometry = choose_geometry(graph, reshaped ? line_of_threads : block, plain_barriers);
+
+  find_liveness(*this);
   find_shapes(*this);
+  if (join_field_accesses(*this)) find_shapes(*this);
+  if (threads_are_independent && graph.local_bytes == 0 && mostly_gathers(*this)) {
+    const Extents shape = geometry.block;
+    geometry = {shape, shape[0], 1, 1, shape[0] * shape[1] * shape[2]};
+    find_shapes(*this);
+  }
+  number_sites(*this);
+  find_masked_regions(*this);
   cut_chunks(*this);
   mark_entries(*this);
   find_dirty_registers(*this);

@@ -6,6 +6,9 @@
 // memory. The parked group that is earliest in the block order always runs next, which brings
 // groups together again where their paths meet.
 //
+// A short branch is not worth that, and runs both sides under masks. A kernel that would mostly
+// gather has gangs of one thread.
+//
 // A register whose lanes follow a pattern is held as scalars, and each group has its own copy of
 // those. Groups merge only if their copies agree, so no analysis of divergence can make a result
 // wrong: it only decides which registers are better held as vectors.
@@ -18,6 +21,8 @@
 namespace gpulib::cpu::simt {
 
 inline constexpr int max_lanes = 64, max_rows = 4;
+/// The most values that a thread moves in one access.
+inline constexpr int max_elements = 8;
 
 /// Thread (x, y, z) has the number x + pitch * (y + block[1] * z), and gangs take consecutive numbers.
 struct Geometry {
@@ -44,6 +49,8 @@ struct Shape {
 
   bool has_vector() const { return form >= Form::indexed; }
   bool is_constant_in_rows() const { return form == Form::uniform || (form == Form::linear && stride == 0); }
+  /// From lane to lane, where that is known; or else 0.
+  int64_t lane_step() const { return form == Form::widened ? stride * scale : form == Form::linear ? stride : 0; }
   int scalar_count(int rows) const { return std::array{0, 1, rows, 2 * rows, 1, 0}[static_cast<int>(form)]; }
   bool operator==(const Shape&) const = default;
 
@@ -64,6 +71,7 @@ struct Plan {
     /// Such a register is computed wherever it is needed, and is never saved.
     const Op* invariant = nullptr;
     bool follows_threads = false;  ///< is computed from thread numbers, so is often contiguous
+    bool follows_data = false;     ///< is computed from loaded or floating values
     bool is_read = false;
     int crossing = -1;  ///< its number among the registers that outlive a block
     int first_scalar = 0;
@@ -75,12 +83,17 @@ struct Plan {
     std::vector<int> scalars;  ///< the live ones, for an entry
     const Op* wait = nullptr;  ///< the barrier or warp_sync that leads here
     int chunk = 0;
+    /// For a branch that runs the blocks before this one under masks, without splitting the group.
+    int meeting = 0;
+    std::vector<int> blended;  ///< the registers that those blocks must write under their masks
+    bool is_masked = false;    ///< is one of those blocks
     bool is_join = false;
     bool is_entry = false;       ///< a group can be resumed here
     bool is_full_entry = false;  ///< and by the code for whole gangs too
   };
 
-  Plan(Graph lowered, const Extents& block);
+  /// With `wide_grid`, it may run the threads in long lines instead of blocks of the given shape.
+  Plan(Graph lowered, const Extents& block, bool wide_grid);
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
 
@@ -90,6 +103,7 @@ struct Plan {
   bool loads_by_row(const Op& load) const;
 
   Graph graph;  ///< with its blocks in order
+  Extents launched_block;
   Geometry geometry{};
   std::vector<Register> registers;
   std::vector<Stop> stops;  ///< the start of each block
@@ -101,6 +115,8 @@ struct Plan {
   int64_t vector_bytes = 0;
   bool plain_barriers = true;  ///< every barrier is __syncthreads()
   bool has_loops = false, polls = false;
+  /// No gang ever waits for another, so they run one after another.
+  bool gangs_are_independent = false;
 };
 
 /// Simplifies the graph, gives each loop a latch, and sorts the blocks so that only latches lead
@@ -111,6 +127,12 @@ void find_liveness(Plan& plan);
 void find_shapes(Plan& plan);
 /// Marks the joins. Returns registers that are live at one and may differ between its groups.
 std::vector<int> find_divergent_registers(Plan& plan);
+
+void find_masked_regions(Plan& plan);
+/// True if it changed anything, which outdates the shapes.
+bool join_field_accesses(Plan& plan);
+/// Makes the kernel give each thread of the grid the same result in blocks of another shape, if it can.
+bool reshape_blocks(Graph& graph, const Extents& from, const Extents& to);
 
 /// The input that gives its index to a widened or indexed result.
 size_t index_source(const Plan& plan, const Op& op);

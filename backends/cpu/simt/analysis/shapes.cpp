@@ -69,6 +69,11 @@ class ShapeFinder {
   }
 
   void find() {
+    for (Plan::Stop& stop : plan_.stops) stop.is_join = false;
+    if (geometry_.lanes == 1) {
+      for (Plan::Register& reg : plan_.registers) reg.shape = {.form = Form::uniform};
+      return find_invariants();
+    }
     // Starting again, instead of refining, lets a pointer be indexed once its index is known to vary.
     for (bool again = true; std::exchange(again, false);) {
       propagate();
@@ -108,10 +113,15 @@ class ShapeFinder {
   bool update(const Op& op) {
     bool follows = op.opcode == Opcode::special && op.special == Special::tid_x;
     follows |= op.opcode == Opcode::special && op.special == Special::laneid;
-    for (const Input& input : op.inputs) {
-      if (input.reg < 0) continue;
-      if (plan_.shape(input.reg).form == Form::unset) return false;
-      follows |= op.is_pure() && plan_.registers[input.reg].follows_threads;
+    bool follows_data = op.opcode >= Opcode::ld || op.type.is_float() || op.second_type.is_float();
+    for (size_t i = 0; i < op.inputs.size(); ++i) {
+      const int reg = op.inputs[i].reg;
+      if (reg < 0) continue;
+      if (plan_.shape(reg).form == Form::unset) return false;
+      // A multiple that is not known is seldom 1.
+      const bool is_spread = (op.opcode == Opcode::mul || op.opcode == Opcode::mad) && i < 2 && !input(op, 1 - i, op.type.bits).constant;
+      follows |= op.is_pure() && plan_.registers[reg].follows_threads && !is_spread;
+      follows_data |= plan_.registers[reg].follows_data;
     }
     const Shape computed = tidy(result_shape(op));
     bool changed = false;
@@ -121,9 +131,10 @@ class ShapeFinder {
       Shape given = computed;
       if (!is_integer_register(reg, result_bits(op))) given = computed.form == Form::uniform ? Shape{.form = Form::uniform} : varying;
       const Shape merged = meet(target.shape, given);
-      changed |= merged != target.shape || (follows && !target.follows_threads);
+      changed |= merged != target.shape || (follows && !target.follows_threads) || (follows_data && !target.follows_data);
       target.shape = merged;
       target.follows_threads |= follows;
+      target.follows_data |= follows_data;
     }
     return changed;
   }

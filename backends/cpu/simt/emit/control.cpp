@@ -13,7 +13,7 @@ constexpr size_t running_group = offsetof(Gang, groups);
 void emit_chunk(Builder& builder, const Plan& plan, int chunk, bool full) { Emitter(builder, plan, chunk, full).emit(); }
 
 Emitter::Emitter(Builder& builder, const Plan& plan, int chunk, bool full)
-    : b_(builder), plan_(plan), geometry_(plan.geometry), chunk_(chunk), lanes_(geometry_.lanes), full_(full), touched_(plan.crossing_registers.size()) {
+    : b_(builder), plan_(plan), geometry_(plan.geometry), chunk_(chunk), lanes_(geometry_.lanes), full_(full), hoists_(!full || plan.gangs_are_independent), touched_(plan.crossing_registers.size()) {
   const auto touch = [&](int reg) {
     if (reg >= 0 && plan.registers[reg].crossing >= 0) touched_.set(plan.registers[reg].crossing);
   };
@@ -36,7 +36,12 @@ void Emitter::emit() {
   }
   llvm::BasicBlock* impossible = b_.block();
   stopped_ = b_.block();
-  dispatch_ = b_.CreateSwitch(arguments[2], impossible);
+  entry_variable_ = b_.variable(b_.getInt32Ty());
+  b_.store(arguments[2], entry_variable_);
+  llvm::BasicBlock* start = b_.block();
+  b_.CreateBr(start);
+  b_.SetInsertPoint(start);
+  dispatch_ = b_.CreateSwitch(b_.load(b_.getInt32Ty(), entry_variable_), impossible);
   b_.SetInsertPoint(impossible);
   b_.CreateUnreachable();
   b_.SetInsertPoint(stopped_);
@@ -66,7 +71,9 @@ Val Emitter::fixed(llvm::Type* type, Val owner, size_t offset) {
   });
 }
 
-Val Emitter::mask() { return full_ ? b_.integer(lanes_, -1) : b_.load(b_.getIntNTy(lanes_), mask_variable_); }
+Val Emitter::mask() {
+  if (region_mask_) return region_mask_;
+  return full_ ? b_.integer(lanes_, -1) : b_.load(b_.getIntNTy(lanes_), mask_variable_); }
 Val Emitter::flags() { return full_ ? Val() : mask().to_flags(lanes_); }
 Val Emitter::first_lane() { return full_ ? b_.integer(32, 0) : mask().call(llvm::Intrinsic::cttz, {b_.getTrue()}).resize(32); }
 
@@ -90,12 +97,16 @@ void Emitter::leave(int block, Status status) {
   b_.CreateRet(b_.getInt32(block == exited ? exited : outcome(block, status)));
 }
 
-void Emitter::emit_block(int index) {
-  const Block& block = plan_.graph.blocks[index];
-  block_ = index;
-  dirty_ = plan_.stops[index].dirty;
+void Emitter::forget_values() {
   values_.clear();
   checked_shared_.clear();
+  if (!hoists_) invariants_.clear();
+}
+
+void Emitter::emit_block(int index) {
+  const Block& block = plan_.graph.blocks[index];
+  dirty_ = plan_.stops[index].dirty;
+  forget_values();
 
   b_.SetInsertPoint(heads_[index]);
   if (plan_.stops[index].is_join && !full_) {
@@ -114,11 +125,67 @@ void Emitter::emit_block(int index) {
   }
   switch (block.end) {
     case End::jump: return go_to(block.next[0]);
-    case End::branch: return emit_branch(block);
+    case End::branch: return plan_.stops[index].meeting > 0 ? emit_masked(index) : emit_branch(block);
     case End::wait: return emit_wait(block);
     case End::latch: return emit_latch(block);
-    case End::exit: return leave(exited, Status::ready);
+    case End::exit: return emit_exit();
   }
+}
+
+// A whole gang that ends starts the next one itself, which saves a return and a call.
+void Emitter::emit_exit() {
+  if (full_ && chunk_ == 0 && plan_.gangs_are_independent) {
+    const Val next = b_.load(b_.getInt32Ty(), gang_field(offsetof(Gang, index))) + 1;
+    llvm::BasicBlock* last = b_.block();
+    b_.require(less(next, fixed(b_.getInt32Ty(), worker_, offsetof(WorkerState, whole_gangs))), last);
+    b_.store(next, gang_field(offsetof(Gang, index)));
+    b_.store(b_.integer(32, 0), entry_variable_);
+    b_.CreateBr(dispatch_->getParent());
+    b_.SetInsertPoint(last);
+  }
+  leave(exited, Status::ready);
+}
+
+void Emitter::emit_masked(int branch) {
+  const int meeting = plan_.stops[branch].meeting;
+  const Val none = b_.integer(lanes_, 0);
+  Vals arrivals;
+  for (int index = branch + 1; index < meeting; ++index) {
+    arrivals.push_back(b_.variable(none.type()));
+    b_.store(none, arrivals.back());
+  }
+  const auto pass_on = [&](const Block& block) {
+    Val taken = mask();
+    if (block.end == End::branch) {
+      const Value& condition = read(block.condition);
+      taken = plan_.diverges(block) ? condition.vector.to_mask() & taken : select(condition.bases[0], taken, none);
+    }
+    for (int side = 0; side < block.successors(); ++side) {
+      if (block.next[side] == meeting) continue;
+      const Val arrived = arrivals[block.next[side] - branch - 1];
+      b_.store(b_.load(none.type(), arrived) | (side == 0 ? taken : taken ^ mask()), arrived);
+    }
+  };
+  pass_on(plan_.graph.blocks[branch]);
+
+  const bool was_full = std::exchange(full_, false);
+  blended_ = plan_.stops[branch].blended;
+  for (int index = branch + 1; index < meeting; ++index) {
+    const Block& block = plan_.graph.blocks[index];
+    forget_values();
+    region_mask_ = b_.load(none.type(), arrivals[index - branch - 1]);
+    llvm::BasicBlock *body = b_.block(), *after = b_.block();
+    b_.CreateCondBr(not_equal(region_mask_, 0), body, after);
+    b_.SetInsertPoint(body);
+    for (const Op& op : block.ops) emit_op(op);
+    pass_on(block);
+    b_.CreateBr(after);
+    b_.SetInsertPoint(after);
+  }
+  full_ = was_full;
+  region_mask_ = {};
+  blended_ = {};
+  go_to(meeting);
 }
 
 void Emitter::emit_branch(const Block& block) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <set>
+#include <span>
 #include <unordered_map>
 
 #include "backends/cpu/simt/emit/compute.hpp"
@@ -38,8 +39,11 @@ class Emitter {
 
   // control.cpp: blocks, and the ways in and out of the function.
   llvm::BasicBlock* target(int block);
+  void forget_values();
   void emit_block(int index);
   void emit_branch(const Block& block);
+  void emit_masked(int branch);
+  void emit_exit();
   void emit_split(const Block& block, Val taken);
   void emit_wait(const Block& block);
   void emit_latch(const Block& block);
@@ -74,12 +78,13 @@ class Emitter {
   void emit_local_access(const Op& op);
   Vals access_rows(const Op& op, Rows rows, const Vals& stored, llvm::BasicBlock* otherwise);
   Vals access_row(const Op& op, const Rows& rows, int row, Val pointer, const Vals& stored);
+  bool may_be_contiguous(const Op& op, const Value& address) const;
   Vals access_varying(const Op& op, const Value& address, const Vals& stored, llvm::BasicBlock* otherwise);
   Vals gather(const Op& op, const Value& address, llvm::BasicBlock* otherwise);
   std::optional<Rows> static_rows(const Op& op, const Value& address);
   Rows contiguous_rows(const Op& op, const Value& address, llvm::BasicBlock* otherwise);
   void stand_in_for_idle_rows(Rows& rows);
-  Val within_window(const Op& op, Val lowest, Val highest, int64_t span);
+  Val within_window(const Op& op, Val address);
   Val within_shared(const Op& op, Val address);
   void prefetch(const Op& op, const Rows& rows, Val pointer);
   llvm::Type* element_type(const Op& op);
@@ -97,9 +102,10 @@ class Emitter {
 
   Val worker_field(size_t offset) { return b_.offset(worker_, static_cast<int64_t>(offset)); }
   Val gang_field(size_t offset) { return b_.offset(gang_, static_cast<int64_t>(offset)); }
-  /// Evaluates `make` in the function's first block, so that the result is available everywhere.
+  /// Evaluates `make` in the function's first block, so that no loop repeats it; or else here.
   template <typename Make>
   auto at_start(Make make) {
+    if (!hoists_) return make();
     const llvm::IRBuilderBase::InsertPointGuard guard(b_);
     b_.SetInsertPoint(dispatch_);
     return make();
@@ -111,8 +117,10 @@ class Emitter {
   const Plan& plan_;
   const Geometry& geometry_;
   const int chunk_, lanes_;
-  const bool full_;
-  Val worker_, gang_, mask_variable_;
+  bool full_;
+  /// Code that is entered again after each barrier is better without a long first block.
+  const bool hoists_;
+  Val worker_, gang_, mask_variable_, entry_variable_;
   llvm::SwitchInst* dispatch_ = nullptr;
   llvm::BasicBlock* stopped_ = nullptr;
   RegisterSet touched_;  ///< by this chunk
@@ -122,7 +130,8 @@ class Emitter {
   std::unordered_map<int, Value> invariants_;
 
   // The block in hand.
-  int block_ = 0;
+  Val region_mask_;  ///< in a masked block, its lanes
+  std::span<const int> blended_;
   RegisterSet dirty_;
   std::unordered_map<int, Value> values_;
   std::set<std::vector<llvm::Value*>> checked_shared_;  ///< addresses, and the offset's high bits

@@ -6,18 +6,7 @@ namespace gpulib::cpu::simt {
 namespace {
 
 using Form = Shape::Form;
-// Up to this many elements apart, lanes are reached by one wide access and a shuffle.
-constexpr int max_interleave = 4;
-// Contiguity that is not known in advance is tested in runs of this many lanes.
-constexpr int tested_lanes = 16;
 constexpr int word_bytes = 4, cache_line = 64;
-
-int element_count(const Op& op) { return static_cast<int>(op.opcode == Opcode::ld ? op.results.size() : op.inputs.size() - 1); }
-int access_bytes(const Op& op) { return op.type.bytes() * element_count(op); }
-
-bool is_dense(const Op& op, int64_t stride) {
-  return stride >= access_bytes(op) && stride % op.type.bytes() == 0 && stride <= int64_t{max_interleave} * op.type.bytes();
-}
 
 }  // namespace
 
@@ -34,13 +23,12 @@ void Emitter::emit_parameter(const Op& op) {
   }
 }
 
-Val Emitter::within_window(const Op& op, Val lowest, Val highest, int64_t span) {
-  // The offset moves the window instead of the addresses, which could overflow.
-  const auto bound = [&](size_t field, int64_t less_by) {
-    const Val window = b_.offset(fixed(b_.getPtrTy(), worker_, offsetof(WorkerState, windows)), static_cast<int64_t>(op.site * sizeof(Range) + field));
-    return (b_.load(b_.getInt64Ty(), window) - less_by).splat(lowest.lanes());
+Val Emitter::within_window(const Op& op, Val address) {
+  const auto part = [&](size_t field) {
+    const Val window = b_.offset(fixed(b_.getPtrTy(), worker_, offsetof(WorkerState, windows)), static_cast<int64_t>(op.site * sizeof(Window) + field));
+    return b_.load(b_.getInt64Ty(), window).splat(address.lanes());
   };
-  return less_equal(bound(offsetof(Range, begin), op.offset), lowest, true) & less_equal(highest, bound(offsetof(Range, end), op.offset + span), true);
+  return less(address - part(offsetof(Window, first)), part(offsetof(Window, places)));
 }
 
 // The low bits of the offset are left out, so that one test serves for neighbouring accesses.
@@ -64,8 +52,8 @@ void Emitter::stand_in_for_idle_rows(Rows& rows) {
 std::optional<Emitter::Rows> Emitter::static_rows(const Op& op, const Value& address) {
   const Shape& shape = address.shape;
   const bool widened = shape.form == Form::widened;
-  Rows rows{{}, lanes_ / static_cast<int>(address.bases.size()), widened ? shape.stride * shape.scale : shape.stride, {}};
-  if (rows.stride == 0 ? op.opcode == Opcode::ld && !plan_.loads_by_row(op) : !is_dense(op, rows.stride)) return std::nullopt;
+  Rows rows{{}, lanes_ / static_cast<int>(address.bases.size()), shape.lane_step(), {}};
+  if (rows.stride == 0 ? op.opcode == Opcode::ld && !plan_.loads_by_row(op) : !op.is_dense(rows.stride)) return std::nullopt;
   if (address.bases[0].bits() < address_bits(op) && rows.stride != 0) return std::nullopt;
   for (const Val base : address.bases) rows.starts.push_back(base.resize(address_bits(op)));
   for (size_t row = 0; widened && address_bits(op) == 64 && row < address.indices.size(); ++row) {
@@ -80,8 +68,8 @@ std::optional<Emitter::Rows> Emitter::static_rows(const Op& op, const Value& add
 Emitter::Rows Emitter::contiguous_rows(const Op& op, const Value& address, llvm::BasicBlock* otherwise) {
   const bool indexed = address.shape.form == Form::indexed;
   const Val index = indexed ? address.vector : address.vector.resize(address_bits(op));
-  const int64_t step = access_bytes(op) / (indexed ? address.shape.scale : 1);
-  Rows rows{{}, std::min(tested_lanes, geometry_.row_lanes), access_bytes(op), {}};
+  const int64_t step = op.access_bytes() / (indexed ? address.shape.scale : 1);
+  Rows rows{{}, std::min(tested_lanes, geometry_.row_lanes), op.access_bytes(), {}};
   const Val origins = index - b_.constants(index.bits(), lanes_, [&](int lane) { return step * (lane % rows.lanes); });
   Vals firsts, expected;
   for (int row = 0; row < lanes_ / rows.lanes; ++row) {
@@ -100,7 +88,7 @@ Emitter::Rows Emitter::contiguous_rows(const Op& op, const Value& address, llvm:
 
 // The next blocks along x usually carry on where this one's rows end.
 void Emitter::prefetch(const Op& op, const Rows& rows, Val pointer) {
-  constexpr int blocks_ahead = 4, max_distance = 1024;
+  constexpr int blocks_ahead = 4, max_distance = 2048;
   if (!full_ || op.space == Space::shared || rows.stride == 0) return;
   const int64_t distance = std::min<int64_t>(rows.stride * geometry_.block[0] * blocks_ahead, max_distance);
   for (int64_t at = 0; at < rows.stride * rows.lanes; at += cache_line) {
@@ -109,7 +97,7 @@ void Emitter::prefetch(const Op& op, const Rows& rows, Val pointer) {
 }
 
 Vals Emitter::access_row(const Op& op, const Rows& rows, int row, Val pointer, const Vals& stored) {
-  const int count = element_count(op), size = op.type.bytes();
+  const int count = op.element_count(), size = op.type.bytes();
   const Val active = full_ ? Val() : flags().slice(row * rows.lanes, rows.lanes);
   Vals loaded;
   if (rows.stride == 0) {
@@ -143,19 +131,10 @@ Vals Emitter::access_rows(const Op& op, Rows rows, const Vals& stored, llvm::Bas
   stand_in_for_idle_rows(rows);
   Val allowed = b_.integer(1, 1);
   for (const Val valid : rows.valid) allowed = allowed & valid;
-  if (op.space == Space::shared) {
-    for (const Val start : rows.starts) allowed = allowed & within_shared(op, start);
-  } else {
-    Val lowest = rows.starts[0], highest = lowest;
-    for (const Val start : llvm::drop_begin(rows.starts)) {
-      lowest = minimum(lowest, start, true);
-      highest = maximum(highest, start, true);
-    }
-    allowed = allowed & within_window(op, lowest, highest, std::max<int64_t>(rows.stride * rows.lanes, access_bytes(op)));
-  }
+  for (const Val start : rows.starts) allowed = allowed & (op.space == Space::shared ? within_shared(op, start) : within_window(op, start));
   if (otherwise) b_.require(allowed, otherwise);
 
-  std::vector<Vals> by_element(stored.empty() ? element_count(op) : 0);
+  std::vector<Vals> by_element(stored.empty() ? op.element_count() : 0);
   for (int row = 0; row < std::ssize(rows.starts); ++row) {
     const Val start = rows.starts[row];
     const Val origin = op.space == Space::shared ? b_.offset(fixed(b_.getPtrTy(), worker_, offsetof(WorkerState, shared)), (start + (op.offset & -shared_slack)).resize(64, true)) : b_.pointer(start);
@@ -171,14 +150,14 @@ Vals Emitter::gather(const Op& op, const Value& address, llvm::BasicBlock* other
   // Only words can be gathered; the bytes after a narrower element must be readable too.
   llvm::Type* type = op.type.bytes() < word_bytes ? b_.getInt32Ty() : element_type(op);
   const Val addresses = to_vector(address).resize(address_bits(op));
-  const Val inside = op.space == Space::shared ? within_shared(op, addresses) : within_window(op, addresses, addresses, access_bytes(op) + std::max(word_bytes - op.type.bytes(), 0));
+  const Val inside = op.space == Space::shared ? within_shared(op, addresses) : within_window(op, addresses);
   b_.require(full_ ? all(inside) : ~any(~inside & flags()), otherwise);
 
   // A base and 32-bit indices make a gather of twice as many lanes as whole addresses do.
   const Shape& shape = address.shape;
   const bool by_index = shape.form == Form::indexed && shape.is_signed && shape.scale > 0 && op.space != Space::shared;
   Vals results;
-  for (int i = 0; i < element_count(op); ++i) {
+  for (int i = 0; i < op.element_count(); ++i) {
     const int64_t offset = op.offset + int64_t{i} * op.type.bytes();
     Val pointers;
     if (op.space == Space::shared) {
@@ -194,14 +173,14 @@ Vals Emitter::gather(const Op& op, const Value& address, llvm::BasicBlock* other
   return results;
 }
 
-Vals Emitter::access_varying(const Op& op, const Value& address, const Vals& stored, llvm::BasicBlock* otherwise) {
+bool Emitter::may_be_contiguous(const Op& op, const Value& address) const {
   const Shape& shape = address.shape;
-  const bool steps_evenly = shape.form == Form::varying ? address.vector.bits() >= address_bits(op) : shape.form == Form::indexed && shape.scale > 0 && access_bytes(op) % shape.scale == 0;
-  if (!steps_evenly || !plan_.registers[op.inputs[0].reg].follows_threads) {
-    if (stored.empty()) return gather(op, address, otherwise);
-    b_.require(b_.integer(1, 0), otherwise);
-    return {};
-  }
+  const bool steps_evenly = shape.form == Form::varying ? address.vector.bits() >= address_bits(op) : shape.form == Form::indexed && shape.scale > 0 && op.access_bytes() % shape.scale == 0;
+  return steps_evenly && plan_.registers[op.inputs[0].reg].follows_threads;
+}
+
+Vals Emitter::access_varying(const Op& op, const Value& address, const Vals& stored, llvm::BasicBlock* otherwise) {
+  if (!may_be_contiguous(op, address)) return gather(op, address, otherwise);
   if (!stored.empty()) return access_rows(op, contiguous_rows(op, address, otherwise), stored, otherwise);
   return b_.attempt([&](llvm::BasicBlock* scattered) { return access_rows(op, contiguous_rows(op, address, scattered), stored, scattered); },
                     [&] { return gather(op, address, otherwise); });
@@ -219,7 +198,7 @@ void Emitter::emit_access(const Op& op) {
     const Operands in = vector_operands(op);
     for (size_t i = 1; i < in.size(); ++i) stored.push_back(in[i]);
   }
-  const bool orders = op.has("volatile") || op.has("relaxed") || op.has("acquire") || op.has("release");
+  const bool orders = op.orders_memory();
   if (orders) b_.CreateFence(llvm::AtomicOrdering::SequentiallyConsistent, llvm::SyncScope::SingleThread);
 
   const auto fast = [&](llvm::BasicBlock* otherwise) {
@@ -235,7 +214,9 @@ void Emitter::emit_access(const Op& op) {
     return scalars;
   };
   Vals results;
-  if (!rows && op.type.bits > 64) {
+  // A gather takes as long for one lane as for all, and a masked block often has few.
+  const bool lane_by_lane = !may_be_contiguous(op, address) && (!loads || (region_mask_ && !address.shape.has_vector()));
+  if (!rows && (lane_by_lane || op.type.bits > 64)) {
     results = slow();
   } else if (rows && op.space == Space::shared) {
     // Failing this test is always a fault, so there is no way back, and no need to test twice.
@@ -267,11 +248,11 @@ void Emitter::emit_local_access(const Op& op) {
   const int size = op.type.bytes(), words = std::max(size / word_bytes, 1);
   const auto fast = [&](llvm::BasicBlock* otherwise) {
     const Val start = (uniform ? address.bases[0] : to_vector(address)).resize(32) + op.offset;
-    const Val outside = ~less(start, start.like(std::max<int64_t>(plan_.graph.local_bytes - access_bytes(op) + 1, 0))) | not_equal(start % std::min(size, word_bytes), 0);
+    const Val outside = ~less(start, start.like(std::max<int64_t>(plan_.graph.local_bytes - op.access_bytes() + 1, 0))) | not_equal(start % std::min(size, word_bytes), 0);
     b_.require(uniform ? ~outside : ~any(full_ ? outside : outside & flags()), otherwise);
     const Val memory = fixed(b_.getPtrTy(), gang_, offsetof(Gang, local));
     Vals results;
-    for (int i = 0; i < element_count(op); ++i) {
+    for (int i = 0; i < op.element_count(); ++i) {
       const Val at = start + i * size, shift = (at % word_bytes * 8).splat(lanes_);
       Vals parts;
       for (int word = 0; word < words; ++word) {

@@ -59,6 +59,7 @@ void Emitter::write(int reg, Value value, bool is_signed) {
     const Val sized = part.resize(static_cast<int>(type->getScalarSizeInBits()), is_signed);
     return type->isFloatingPointTy() ? sized.as_float() : sized;
   };
+  if (lanes_ == 1) value = Value::of_rows({value.vector ? value.vector : value.bases[0]});
   if (info.shape.form == Form::varying) {
     value = Value::of_vector(fit(to_vector(value)));
   } else {
@@ -70,6 +71,7 @@ void Emitter::write(int reg, Value value, bool is_signed) {
     Vals parts = value.bases;
     parts.append(value.indices);
     if (value.vector) parts.push_back(value.vector);
+    if (std::ranges::binary_search(blended_, reg)) parts[0] = select(flags(), parts[0], b_.load(parts[0].type(), variables(reg)[0]));
     for (size_t i = 0; i < parts.size(); ++i) b_.store(parts[i], variables(reg)[i]);
     dirty_.set(info.crossing);
   }
@@ -144,7 +146,7 @@ void Emitter::restore(const RegisterSet& live) {
 }
 
 Value Emitter::thread_number_field(const std::function<Val(Val)>& of_number, int64_t stride, bool by_rows) {
-  const Val gang = fixed(b_.getInt32Ty(), gang_, offsetof(Gang, index));
+  const Val gang = at_start([&] { return b_.load(b_.getInt32Ty(), gang_field(offsetof(Gang, index))); });
   // Knowing the range lets LLVM drop most checks on shared memory.
   llvm::cast<llvm::LoadInst>(static_cast<llvm::Value*>(gang))
       ->setMetadata(llvm::LLVMContext::MD_range, llvm::MDBuilder(b_.getContext()).createRange(llvm::APInt(32, 0), llvm::APInt(32, geometry_.gangs)));

@@ -35,7 +35,8 @@ void update_shared(const Request& request) {
   T* results = worker.result<T>(0);
   std::byte* const shared = worker.shared;
   const uint32_t offset = request.op.offset, places = worker.shared_bytes / sizeof(T);
-  each_lane(request.mask, [&](int lane) {
+  const bool has_result = !request.op.results.empty();
+  const auto update = [&](int lane, bool returns) {
     // Rotating moves a misaligned address's low bits to the top, so one test finds both faults.
     const uint32_t address = addresses[lane] + offset, place = std::rotr(address, std::countr_zero(sizeof(T)));
     if (place >= places) [[unlikely]] {
@@ -45,8 +46,10 @@ void update_shared(const Request& request) {
     T& target = reinterpret_cast<T*>(shared)[place];
     const T old = target;
     target = Update()(old, first[lane], second[lane]);
-    results[lane] = old;
-  });
+    if (returns) results[lane] = old;
+  };
+  if (has_result) return each_lane(request.mask, [&](int lane) { update(lane, true); });
+  each_lane(request.mask, [&](int lane) { update(lane, false); });
 }
 
 /// Neighbouring lanes with one address share one exchange with memory.
@@ -59,7 +62,7 @@ void update_global(const Request& request) {
   for (uint64_t rest = request.mask; rest != 0;) {
     const int leader = std::countr_zero(rest);
     const Address address = addresses[leader] + request.op.offset;
-    const bool is_known = worker.windows[request.op.site].holds(address, sizeof(T));
+    const bool is_known = worker.windows[request.op.site].range.holds(address, sizeof(T));
     auto* place = is_known ? pointer_to<T>(address) : reinterpret_cast<T*>(locate(request, leader, address, sizeof(T), "it updates"));
     if (address % sizeof(T) != 0) refuse_misaligned(leader, address);
     const std::atomic_ref<T> target(*place);

@@ -4,6 +4,7 @@
 #include "backends/cpu/parallel.hpp"
 #include "backends/cpu/simt/module.hpp"
 #include "backends/cpu/simt/runtime/worker.hpp"
+#include "core/base/numbers.hpp"
 
 namespace gpulib::cpu::simt {
 namespace {
@@ -18,15 +19,24 @@ bool has_op(const Plan& plan, Opcode opcode) {
   return std::ranges::any_of(plan.sites, [&](const Op* op) { return op->opcode == opcode; });
 }
 
+/// The grid, in blocks of the shape that the plan has chosen.
+struct Grid {
+  Grid(const Plan& plan, const gpulib_launch& shape) : line_threads(shape.grid[0] * shape.block[0]) {
+    for (int axis = 0; axis < 3; ++axis) extents[axis] = ceil_div(shape.grid[axis] * shape.block[axis], plan.geometry.block[axis]);
+  }
+  int64_t line_threads;
+  std::array<int64_t, 3> extents{};
+};
+
 /// Runs blocks `first` to `end`, in order. False if the launch has stopped.
-bool run_blocks(Worker& worker, int64_t first, int64_t end) {
-  const int64_t width = worker.grid[0], height = worker.grid[1];
+bool run_blocks(Worker& worker, const Grid& grid, int64_t first, int64_t end) {
+  const int64_t width = grid.extents[0], height = grid.extents[1], block_width = worker.plan().geometry.block[0];
   int64_t x = first % width, y = first / width % height, z = first / width / height;
   for (int64_t i = first; i < end; ++i) {
     worker.block[0] = x;
     worker.block[1] = y;
     worker.block[2] = z;
-    if (!worker.run_block()) return false;
+    if (!worker.run_block(grid.line_threads - x * block_width)) return false;
     if (++x < width) continue;
     x = 0;
     y = (y + 1) % height;
@@ -48,7 +58,8 @@ void Machine::cancel() noexcept {
 void Machine::run(Specialisation& kernel, const gpulib_launch& shape, std::byte* module_data) {
   const Plan& plan = kernel.plan;
   if (has_op(plan, Opcode::malloc)) kernel_heap_.prepare(heap_);
-  const int64_t blocks = shape.grid[0] * shape.grid[1] * shape.grid[2];
+  const Grid grid(plan, shape);
+  const int64_t blocks = grid.extents[0] * grid.extents[1] * grid.extents[2];
   const double ops = static_cast<double>(blocks) * plan.geometry.gangs * plan.geometry.lanes * static_cast<double>(kernel.op_count);
   const int available = thread_count();
   const auto threads = static_cast<int>(plan.has_loops || ops >= min_parallel_ops ? std::min<int64_t>(blocks, available) : 1);
@@ -66,7 +77,7 @@ void Machine::run(Specialisation& kernel, const gpulib_launch& shape, std::byte*
     for (int64_t first = next; first < blocks;) {
       const int64_t share = team == 1 ? blocks : plan.polls ? 1 : std::max<int64_t>((blocks - first) / (team * shares_per_worker), 1);
       if (!next.compare_exchange_weak(first, first + share)) continue;
-      if (!run_blocks(worker, first, first + share)) return;
+      if (!run_blocks(worker, grid, first, first + share)) return;
       first = next;
     }
   };

@@ -43,7 +43,7 @@ void serve_access(const Request& request) {
   const int64_t offset = op.offset;
   const uint64_t shared_bytes = worker.shared_bytes;
   std::byte* const shared = worker.shared;
-  Range window = worker.windows[op.site];
+  Range window = worker.windows[op.site].range;
   each_lane(request.mask, [&](int lane) {
     const auto slot = [&](size_t i) { return (write ? worker.inputs[1 + i] : worker.results[i]) + (lane & lane_bits) * size; };
     const Address address = space == Space::generic ? worker.input<uint64_t>(0)[lane] + offset : static_cast<uint32_t>(worker.input<uint32_t>(0)[lane] + offset);
@@ -56,7 +56,7 @@ void serve_access(const Request& request) {
         return;
       }
       locate(request, lane, address, bytes, action);
-      window = worker.windows[op.site];
+      window = worker.windows[op.site].range;
     }
     size_t i = 0;
     do std::memcpy(write ? place + i * size : slot(i), write ? slot(i) : place + i * size, size);
@@ -90,13 +90,18 @@ void serve_async_copy(const Request& request) {
 
 std::byte* locate(const Request& request, int lane, Address address, size_t bytes, const char* action) {
   const Worker& worker = request.worker;
-  Range& window = worker.windows[request.op.site];
-  if (window.holds(address, bytes)) return pointer_to(address);
+  const Op& op = request.op;
+  Window& window = worker.windows[op.site];
+  if (window.range.holds(address, bytes)) return pointer_to(address);
   const Range shared{address_of(worker.shared), address_of(worker.shared) + worker.shared_bytes + shared_slack / 4};
   const Range& parameters = worker.launch().parameters;
   const Range found = shared.holds(address, bytes) ? shared : parameters.holds(address, bytes) ? parameters : worker.launch().heap.find(address, bytes);
   if (!found.holds(address, bytes)) refuse(lane, action, bytes, "", address, "outside the device's allocations");
-  window = found;
+  window = {found};
+  if (op.opcode == Opcode::ld || op.opcode == Opcode::st) {
+    window.first = found.begin - op.offset;
+    window.places = std::max<int64_t>(static_cast<int64_t>(found.end - found.begin) - window_span(worker.plan(), op) + 1, 0);
+  }
   return pointer_to(address);
 }
 

@@ -20,6 +20,13 @@ uint64_t lanes_with(Gang& gang, Status status) {
   return lanes;
 }
 
+void start(Gang& gang, uint64_t lanes) {
+  gang.live = gang.groups[0].mask = lanes;
+  gang.groups[0].entry = 0;
+  gang.groups[0].status = Status::ready;
+  gang.group_count = 1;
+}
+
 bool make_ready(Gang& gang, Status status) {
   bool any = false;
   for (Group& group : groups_of(gang)) {
@@ -97,7 +104,7 @@ bool Worker::release_warp_syncs(Gang& gang) {
   return true;
 }
 
-inline bool Worker::advance(Gang& gang) {
+[[gnu::always_inline]] inline bool Worker::advance(Gang& gang) {
   Specialisation& kernel = launch_->kernel;
   const uint64_t every_lane = low_bits(kernel.plan.geometry.lanes);
   Group& group = gang.groups[0];
@@ -190,25 +197,45 @@ void Worker::report_deadlock() const {
   fail(GPULIB_ERROR_INTERNAL, "no thread can run");
 }
 
-bool Worker::run_block() try {
-  const std::vector<uint64_t>& lanes = launch_->kernel.gang_lanes;
-  for (Gang& gang : block_gangs_) {
-    gang.live = gang.groups[0].mask = lanes[gang.index];
-    gang.groups[0].entry = 0;
-    gang.groups[0].status = Status::ready;
-    gang.group_count = 1;
+bool Worker::run_gangs_in_turn(int64_t threads) {
+  const Specialisation& kernel = launch_->kernel;
+  const int lanes = kernel.plan.geometry.lanes;
+  const bool is_cut = threads < kernel.plan.geometry.block[0];
+  const auto count = static_cast<int>(is_cut ? ceil_div(threads, lanes) : kernel.plan.geometry.gangs);
+  whole_gangs = is_cut ? static_cast<int>(threads / lanes) : kernel.whole_gangs;
+  Gang& gang = gangs_[0];
+  for (gang.index = 0; gang.index < count; ++gang.index) {
+    start(gang, is_cut && gang.index == whole_gangs ? low_bits(static_cast<int>(threads % lanes)) : kernel.gang_lanes[gang.index]);
+    if (!advance(gang)) return false;
+    if (gang.live != 0) report_deadlock();
   }
-  if (!plan().plain_barriers) barriers_ = {};
+  return stop->load(std::memory_order_relaxed) == Launch::running;
+}
+
+bool Worker::run_gangs_together() {
+  for (Gang& gang : block_gangs_) start(gang, launch_->kernel.gang_lanes[gang.index]);
+  const bool plain_barriers = plan().plain_barriers;
+  if (!plain_barriers) barriers_ = {};
   while (stop->load(std::memory_order_relaxed) == Launch::running) {
     uint64_t live = 0;
+    bool in_step = plain_barriers;
     for (Gang& gang : block_gangs_) {
       if (!advance(gang)) return false;
       live |= gang.live;
+      in_step &= gang.group_count == 1 && gang.groups[0].status == Status::at_barrier;
     }
     if (live == 0) return true;
-    if (!wake_groups()) report_deadlock();
+    if (in_step) {
+      for (Gang& gang : block_gangs_) gang.groups[0].status = Status::ready;
+    } else if (!wake_groups()) {
+      report_deadlock();
+    }
   }
   return false;
+}
+
+bool Worker::run_block(int64_t threads) try {
+  return plan().gangs_are_independent ? run_gangs_in_turn(threads) : run_gangs_together();
 } catch (...) {
   record_failure();
   return false;

@@ -6,14 +6,15 @@
 
 namespace gpulib::cpu::simt {
 
-Specialisation::Specialisation(Graph graph, const Extents& block, const Hash& key)
-    : plan(std::move(graph), block), gang_lanes(plan.geometry.gangs), key_(key), functions_(2 * plan.chunk_starts.size()) {
+Specialisation::Specialisation(Graph graph, const Extents& block, bool wide_grid, const Hash& key)
+    : plan(std::move(graph), block, wide_grid), gang_lanes(plan.geometry.gangs), key_(key), functions_(2 * plan.chunk_starts.size()) {
   for (const Op* op : plan.sites) services.push_back(find_service(*op));
   for (const Block& each : plan.graph.blocks) op_count += each.ops.size();
   const Geometry& geometry = plan.geometry;
-  for (int number = 0; number < geometry.pitch * block[1] * block[2]; ++number) {
-    if (number % geometry.pitch < block[0]) gang_lanes[number / geometry.lanes] |= uint64_t{1} << number % geometry.lanes;
+  for (int number = 0; number < geometry.pitch * geometry.block[1] * geometry.block[2]; ++number) {
+    if (number % geometry.pitch < geometry.block[0]) gang_lanes[number / geometry.lanes] |= uint64_t{1} << number % geometry.lanes;
   }
+  while (whole_gangs < geometry.gangs && gang_lanes[whole_gangs] == low_bits(geometry.lanes)) ++whole_gangs;
 }
 
 ChunkFunction* Specialisation::compile(int chunk, bool full) {
@@ -48,10 +49,10 @@ void Worker::begin(Launch& launch, int worker_index, int worker_count) {
   stop = &launch.stop;
 
   Specialisation::Windows& known = launch.kernel.windows[worker_index];
-  if (std::exchange(known.heap_version, launch.heap.version()) != launch.heap.version()) known.ranges.assign(kernel.sites.size(), {});
-  windows = known.ranges.data();
+  if (std::exchange(known.heap_version, launch.heap.version()) != launch.heap.version()) known.by_site.assign(kernel.sites.size(), {});
+  windows = known.by_site.data();
 
-  const int lanes = kernel.geometry.lanes, gang_count = kernel.geometry.gangs;
+  const int lanes = kernel.geometry.lanes, gang_count = kernel.gangs_are_independent ? 1 : kernel.geometry.gangs;
   const int64_t local_bytes = round_up(kernel.graph.local_bytes, 4) * lanes, scalar_bytes = int64_t{8} * kernel.scalar_words;
   // An odd number of cache lines keeps the gangs' registers in different sets.
   const int64_t gang_bytes = round_up(kernel.vector_bytes + local_bytes + scalar_bytes * lanes, 128) + 64;
@@ -102,8 +103,14 @@ int32_t Worker::serve_op(WorkerState* state, Gang* gang, int32_t site, int32_t b
 
 void Worker::raise(const Gang& gang, const Op& op, const Fault& fault) const {
   const Geometry& geometry = plan().geometry;
-  fail(GPULIB_ERROR_KERNEL, "block ({}), thread ({}): {} (PTX line {}, '{}')", join(block),
-       join(geometry.thread(gang.index * geometry.lanes + fault.lane)), fault.what, op.source->line, op.source->spelling());
+  Extents thread = geometry.thread(gang.index * geometry.lanes + fault.lane);
+  std::array<int64_t, 3> launched{};
+  for (int axis = 0; axis < 3; ++axis) {
+    const int64_t place = int64_t{block[axis]} * geometry.block[axis] + thread[axis];
+    launched[axis] = place / plan().launched_block[axis];
+    thread[axis] = static_cast<int>(place % plan().launched_block[axis]);
+  }
+  fail(GPULIB_ERROR_KERNEL, "block ({}), thread ({}): {} (PTX line {}, '{}')", join(launched), join(thread), fault.what, op.source->line, op.source->spelling());
 }
 
 void Worker::record_failure() noexcept {

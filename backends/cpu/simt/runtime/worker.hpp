@@ -30,7 +30,7 @@ struct Fault {
 /// A kernel prepared for one block shape.
 class Specialisation {
  public:
-  Specialisation(Graph graph, const Extents& block, const Hash& key);
+  Specialisation(Graph graph, const Extents& block, bool wide_grid, const Hash& key);
 
   /// Compiles the chunk if this is its first use. Thread-safe.
   ChunkFunction* function(int chunk, bool full) {
@@ -41,12 +41,13 @@ class Specialisation {
   /// The allocations that each site used last, on one worker.
   struct Windows {
     uint64_t heap_version = 0;
-    std::vector<Range> ranges;
+    std::vector<Window> by_site;
   };
 
   const Plan plan;
   std::vector<Service> services;
   std::vector<uint64_t> gang_lanes;  ///< the lanes of each gang that are threads
+  int whole_gangs = 0;               ///< before the first that is not
   std::vector<Windows> windows;
   size_t op_count = 0;
 
@@ -79,8 +80,8 @@ class Worker : public WorkerState {
   Worker();
 
   void begin(Launch& launch, int worker_index, int worker_count);
-  /// False if the launch has stopped.
-  bool run_block();
+  /// False if the launch has stopped. A reshaped block may have only its first `threads` threads.
+  bool run_block(int64_t threads);
 
   Launch& launch() const { return *launch_; }
   const Plan& plan() const { return launch_->kernel.plan; }
@@ -104,6 +105,8 @@ class Worker : public WorkerState {
 
   /// Runs the gang's groups until none can go on. False if the launch has stopped.
   bool advance(Gang& gang);
+  bool run_gangs_in_turn(int64_t threads);
+  bool run_gangs_together();
   bool choose_group(Gang& gang);
   bool can_merge(const Group& group, int32_t entry, const uint64_t* scalars) const;
   bool release_warp_syncs(Gang& gang);
@@ -130,6 +133,7 @@ class Worker : public WorkerState {
 template <typename Visit>
 void each_lane(uint64_t mask, Visit visit) {
   if ((mask & (mask + 1)) == 0) {
+#pragma GCC unroll 4
     for (int lane = 0, end = std::bit_width(mask); lane < end; ++lane) visit(lane);
   } else {
     for (; mask != 0; mask &= mask - 1) visit(std::countr_zero(mask));
