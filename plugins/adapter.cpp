@@ -27,7 +27,8 @@ gpulib_status run(void* device, const Job* job) {
 }
 
 void add_memory_slots(gpulib_plugin& table) {
-  table.create_buffer = [](void* device, int32_t kind, int64_t bytes, void** buffer, Address* address) {
+  table.create_buffer = [](void* device, int32_t kind, int64_t bytes, void** buffer,
+                           Address* address) {
     return to_status([&] {
       auto created = as<Device>(device).create_buffer(kind, bytes, *address);
       *address = created->address();
@@ -35,11 +36,14 @@ void add_memory_slots(gpulib_plugin& table) {
     });
   };
   table.destroy_buffer = destroy<Buffer>;
-  table.upload = [](void* device, Address to, const void* from, int64_t bytes, void* stream, int32_t wait) {
+  table.upload = [](void* device, Address to, const void* from, int64_t bytes, void* stream,
+                    int32_t wait) {
     return to_status([&] { as<Device>(device).upload(to, from, bytes, as_stream(stream), wait); });
   };
-  table.download = [](void* device, void* to, Address from, int64_t bytes, void* stream, int32_t wait) {
-    return to_status([&] { as<Device>(device).download(to, from, bytes, as_stream(stream), wait); });
+  table.download = [](void* device, void* to, Address from, int64_t bytes, void* stream,
+                      int32_t wait) {
+    return to_status(
+        [&] { as<Device>(device).download(to, from, bytes, as_stream(stream), wait); });
   };
   table.copy = [](void* device, Address to, Address from, int64_t bytes, void* stream) {
     return to_status([&] { as<Device>(device).copy(to, from, bytes, as_stream(stream)); });
@@ -78,7 +82,8 @@ void add_module_slots(gpulib_plugin& table) {
     });
   };
   table.destroy_function = destroy<Function>;
-  table.launch = [](void* function, const gpulib_launch* launch, void* const* arguments, void* stream) {
+  table.launch = [](void* function, const gpulib_launch* launch, void* const* arguments,
+                    void* stream) {
     return to_status([&] { as<Function>(function).launch(*launch, arguments, as_stream(stream)); });
   };
   table.cancel = [](void* device) { as<Device>(device).cancel(); };
@@ -93,7 +98,8 @@ void add_stream_slots(gpulib_plugin& table) {
     return to_status([&] { as<Device>(device).synchronize(as_stream(stream)); });
   };
   table.record_event = [](void* device, void* stream, void** event) {
-    return to_status([&] { *event = as<Device>(device).record_event(as_stream(stream)).release(); });
+    return to_status(
+        [&] { *event = as<Device>(device).record_event(as_stream(stream)).release(); });
   };
   table.destroy_event = destroy<Event>;
   table.await_event = [](void* device, void* stream, void* event) {

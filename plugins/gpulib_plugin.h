@@ -32,11 +32,13 @@ typedef uint64_t gpulib_address;
  * operation may be contracted or reordered. Integer arithmetic wraps. */
 
 /* X(name, arguments): the functions of GPULIB_OP_MATH, with their meaning in C. */
-#define GPULIB_MATH_FUNCTIONS(X)                                                               \
-  X(sqrt, 1) X(floor, 1) X(ceil, 1) X(trunc, 1) X(rint, 1) X(exp, 1) X(expm1, 1) X(log, 1)     \
-  X(log1p, 1) X(log2, 1) X(log10, 1) X(sin, 1) X(cos, 1) X(tan, 1) X(asin, 1) X(acos, 1)       \
-  X(atan, 1) X(sinh, 1) X(cosh, 1) X(tanh, 1) X(asinh, 1) X(acosh, 1) X(atanh, 1) X(erf, 1)    \
-  X(erfc, 1) X(lgamma, 1) X(tgamma, 1) X(cbrt, 1) X(pow, 2) X(atan2, 2) X(hypot, 2) X(fmod, 2)
+#define GPULIB_MATH_FUNCTIONS(X)                                                            \
+  X(sqrt, 1)                                                                                \
+  X(floor, 1)                                                                               \
+  X(ceil, 1) X(trunc, 1) X(rint, 1) X(exp, 1) X(expm1, 1) X(log, 1) X(log1p, 1) X(log2, 1)  \
+      X(log10, 1) X(sin, 1) X(cos, 1) X(tan, 1) X(asin, 1) X(acos, 1) X(atan, 1) X(sinh, 1) \
+          X(cosh, 1) X(tanh, 1) X(asinh, 1) X(acosh, 1) X(atanh, 1) X(erf, 1) X(erfc, 1)    \
+              X(lgamma, 1) X(tgamma, 1) X(cbrt, 1) X(pow, 2) X(atan2, 2) X(hypot, 2) X(fmod, 2)
 
 #define GPULIB_MATH_ENUMERATOR(name, arguments) GPULIB_MATH_##name,
 enum { GPULIB_MATH_FUNCTIONS(GPULIB_MATH_ENUMERATOR) GPULIB_MATH_COUNT };
@@ -76,10 +78,10 @@ enum {
 
 typedef struct gpulib_instruction {
   uint8_t op;
-  uint8_t type;          /* of the result */
-  uint8_t part;          /* LOAD and GATHER: 1 for the imaginary part of a complex operand */
-  uint8_t reserved;      /* zero */
-  int32_t arguments[3];  /* earlier instructions, or -1 */
+  uint8_t type;         /* of the result */
+  uint8_t part;         /* LOAD and GATHER: 1 for the imaginary part of a complex operand */
+  uint8_t reserved;     /* zero */
+  int32_t arguments[3]; /* earlier instructions, or -1 */
   uint64_t slot;
 } gpulib_instruction;
 
@@ -215,7 +217,7 @@ typedef struct gpulib_plugin {
   uint32_t reserved;
 
   /* Required. */
-  const char* (*last_error)(void); /* this thread's last failure; any time */
+  const char* (*last_error)(void);                /* this thread's last failure; any time */
   gpulib_status (*count_devices)(int32_t* count); /* fails, saying why, if it cannot work here */
   gpulib_status (*open_device)(int32_t index, void** device, gpulib_device_properties* properties);
   gpulib_status (*create_buffer)(void* device, int32_t kind, int64_t bytes, void** buffer,
@@ -260,11 +262,11 @@ typedef struct gpulib_plugin {
   /* Optional, all or none. Without them, every call above finishes its work before it returns. */
   gpulib_status (*create_stream)(void* device, void** stream);
   void (*destroy_stream)(void* stream);
-  gpulib_status (*synchronize)(void* device, void* stream); /* any time */
+  gpulib_status (*synchronize)(void* device, void* stream);                /* any time */
   gpulib_status (*record_event)(void* device, void* stream, void** event); /* makes the event */
   void (*destroy_event)(void* event);
-  gpulib_status (*await_event)(void* device, void* stream, void* event); /* the stream waits */
-  gpulib_status (*poll_event)(void* event, int32_t wait, int32_t* done); /* any time */
+  gpulib_status (*await_event)(void* device, void* stream, void* event);  /* the stream waits */
+  gpulib_status (*poll_event)(void* event, int32_t wait, int32_t* done);  /* any time */
   gpulib_status (*elapsed)(void* start, void* end, double* milliseconds); /* both are done */
 } gpulib_plugin;
 

@@ -16,6 +16,10 @@ int main(int argc, char** argv) {
   }
   namespace unit = boost::unit_test;
   const int status = unit::unit_test_main(init_unit_test, argc, argv);
-  const unit::test_results& results = unit::results_collector.results(unit::framework::master_test_suite().p_id);
-  return results.p_assertions_passed + results.p_assertions_failed == 0 && results.p_test_cases_skipped > 0 ? skipped : status;
+  const unit::test_results& results =
+      unit::results_collector.results(unit::framework::master_test_suite().p_id);
+  return results.p_assertions_passed + results.p_assertions_failed == 0 &&
+                 results.p_test_cases_skipped > 0
+             ? skipped
+             : status;
 }

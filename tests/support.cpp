@@ -46,26 +46,37 @@ fs::path write_temporary(const fs::path& name, std::string_view contents) {
 precondition needs_kernels() { return needs("this backend runs no custom kernels", runs_kernels); }
 
 precondition needs_toolkit() {
-  return needs("it needs the CUDA Toolkit and a backend that runs custom kernels", [] { return runs_kernels() && fs::exists(build_folder() / "tests/seeds.ptx"); });
+  return needs("it needs the CUDA Toolkit and a backend that runs custom kernels",
+               [] { return runs_kernels() && fs::exists(build_folder() / "tests/seeds.ptx"); });
 }
 
 precondition needs_gpu() {
-  return needs("it needs a GPU and the CUDA Toolkit", [] { return device_info().properties.mode == GPULIB_MODE_GPU && fs::exists(build_folder() / "tests/seeds.ptx"); });
+  return needs("it needs a GPU and the CUDA Toolkit", [] {
+    return device_info().properties.mode == GPULIB_MODE_GPU &&
+           fs::exists(build_folder() / "tests/seeds.ptx");
+  });
 }
 
-boost::test_tools::predicate_result fails(gpulib_status status, std::initializer_list<std::string_view> parts, const std::function<void()>& work) {
+boost::test_tools::predicate_result fails(gpulib_status status,
+                                          std::initializer_list<std::string_view> parts,
+                                          const std::function<void()>& work) {
   boost::test_tools::predicate_result result(false);
   try {
     work();
     result.message() << "it succeeded";
   } catch (const Failure& failure) {
     const std::string_view message = failure.what();
-    result = failure.status == status && std::ranges::all_of(parts, [&](std::string_view part) { return message.find(part) != std::string_view::npos; });
+    result = failure.status == status && std::ranges::all_of(parts, [&](std::string_view part) {
+               return message.find(part) != std::string_view::npos;
+             });
     result.message() << "status " << failure.status << ": " << message;
   }
   return result;
 }
 
-Handle scale_kernel(const char* prototype) { return load_function(load_module_file(source_folder() / "tests/data/scale.ptx"), nullptr, prototype); }
+Handle scale_kernel(const char* prototype) {
+  return load_function(load_module_file(source_folder() / "tests/data/scale.ptx"), nullptr,
+                       prototype);
+}
 
 }  // namespace gpulib::test

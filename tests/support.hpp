@@ -32,12 +32,16 @@ std::vector<T> counting(size_t count, T first = 0) {
 }
 
 /// Whether `work` fails with this status and a message that has each of these parts.
-boost::test_tools::predicate_result fails(gpulib_status status, std::initializer_list<std::string_view> parts, const std::function<void()>& work);
+boost::test_tools::predicate_result fails(gpulib_status status,
+                                          std::initializer_list<std::string_view> parts,
+                                          const std::function<void()>& work);
 
 /// tests/data/scale.ptx, with no prototype unless one is given.
 Handle scale_kernel(const char* prototype = nullptr);
 
 }  // namespace gpulib::test
 
-#define CHECK_FAILS(statement, status, ...) BOOST_TEST(fails(GPULIB_ERROR_##status, {__VA_ARGS__}, [&] { statement; }))
-#define CHECK_HOLDS(array, Type, ...) BOOST_TEST(get<Type>(array) == (std::vector<Type>{__VA_ARGS__}), boost::test_tools::per_element())
+#define CHECK_FAILS(statement, status, ...) \
+  BOOST_TEST(fails(GPULIB_ERROR_##status, {__VA_ARGS__}, [&] { statement; }))
+#define CHECK_HOLDS(array, Type, ...) \
+  BOOST_TEST(get<Type>(array) == (std::vector<Type>{__VA_ARGS__}), boost::test_tools::per_element())

@@ -49,11 +49,14 @@ void Call::publish(Array value, gpulib_array* handle) {
     context.check_capacity(value.storage->bytes());
     value.storage->settle_if_volatile();
   }
-  *handle = add_handle(HandleKind::array, {make_guarded<Array>(context, std::move(value)), &context});
+  *handle =
+      add_handle(HandleKind::array, {make_guarded<Array>(context, std::move(value)), &context});
 }
 
 Dims dims(const int64_t* values, int32_t count, std::string_view name) {
-  if (count > GPULIB_MAX_RANK) fail(GPULIB_ERROR_VALUE, "{} dimensions are too many; the limit is {}", count, int{GPULIB_MAX_RANK});
+  if (count > GPULIB_MAX_RANK)
+    fail(GPULIB_ERROR_VALUE, "{} dimensions are too many; the limit is {}", count,
+         int{GPULIB_MAX_RANK});
   const auto given = items(values, count, name);
   return {given.begin(), given.end()};
 }
@@ -65,7 +68,8 @@ Dims shape_of(const int64_t* extents, int32_t rank) {
 }
 
 DType checked_dtype(gpulib_dtype dtype) {
-  if (dtype < 0 || dtype >= dtype_count) fail(GPULIB_ERROR_TYPE, "{} is not an element type", dtype);
+  if (dtype < 0 || dtype >= dtype_count)
+    fail(GPULIB_ERROR_TYPE, "{} is not an element type", dtype);
   return dtype;
 }
 
@@ -76,7 +80,8 @@ Scalar scalar_of(const gpulib_value* value) {
     case GPULIB_VALUE_UNSIGNED: return value->unsigned_integer;
     case GPULIB_VALUE_REAL: return value->real;
     case GPULIB_VALUE_COMPLEX: return {value->real, value->imaginary};
-    default: fail(GPULIB_ERROR_TYPE, "a number is needed, and the value is of kind {}", value->kind);
+    default:
+      fail(GPULIB_ERROR_TYPE, "a number is needed, and the value is of kind {}", value->kind);
   }
 }
 

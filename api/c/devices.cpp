@@ -52,7 +52,8 @@ gpulib_status gpulib_init(const char* backend) {
 gpulib_status gpulib_init_mode(int32_t mode, int32_t index) {
   return entry([&] {
     if (mode < GPULIB_MODE_EMULATOR || mode > GPULIB_MODE_GPU) {
-      fail(GPULIB_ERROR_BACKEND, "{} is not a mode; the modes are 1 (GPU), -1 (emulator) and 0 (host)", mode);
+      fail(GPULIB_ERROR_BACKEND,
+           "{} is not a mode; the modes are 1 (GPU), -1 (emulator) and 0 (host)", mode);
     }
     set_default_context(open_context(text("{}:{}", mode, index)));
   });
@@ -63,13 +64,16 @@ gpulib_status gpulib_get_mode(int32_t* mode) {
 }
 
 gpulib_status gpulib_open_device(const char* backend, gpulib_device* device) {
-  return entry([&] { required(device, "device") = device_handle(open_context(backend ? backend : "")); });
+  return entry(
+      [&] { required(device, "device") = device_handle(open_context(backend ? backend : "")); });
 }
 
 gpulib_status gpulib_get_device_info(gpulib_device device, gpulib_device_info* info) {
   return entry([&] {
     Context& context = find_device(device);
-    required(info, "info") = {device_handle(context), context.name().c_str(), context.backend_name().c_str(), context.index(), context.properties()};
+    required(info, "info") = {device_handle(context), context.name().c_str(),
+                              context.backend_name().c_str(), context.index(),
+                              context.properties()};
   });
 }
 
@@ -80,7 +84,8 @@ gpulib_status gpulib_count_backends(int32_t* count) {
 gpulib_status gpulib_get_backend_info(int32_t index, gpulib_backend_info* info) {
   return entry([&] {
     const BackendEntry& backend = backend_at(index);
-    required(info, "info") = {backend.name.c_str(), backend.path.c_str(), backend.failure.c_str(), backend.backend ? backend.device_count : 0};
+    required(info, "info") = {backend.name.c_str(), backend.path.c_str(), backend.failure.c_str(),
+                              backend.backend ? backend.device_count : 0};
   });
 }
 
@@ -88,7 +93,8 @@ gpulib_status gpulib_get_memory_info(gpulib_device device, gpulib_memory_info* i
   return entry([&](Call& call) {
     Context& context = call.device(device);
     const gpulib_memory_usage usage = context.device().memory_usage();
-    required(info, "info") = {context.memory_limit(), context.free_bytes(), context.used_bytes(), context.peak_bytes(), usage.cached_bytes, usage.fft_plans};
+    required(info, "info") = {context.memory_limit(), context.free_bytes(), context.used_bytes(),
+                              context.peak_bytes(),   usage.cached_bytes,   usage.fft_plans};
   });
 }
 
@@ -100,7 +106,8 @@ gpulib_status gpulib_set_memory_limit(gpulib_device device, int64_t bytes) {
   return entry([&](Call& call) { call.device(device).set_memory_limit(bytes); });
 }
 
-gpulib_status gpulib_allocate_pinned(gpulib_device device, int64_t bytes, void** data, gpulib_handle* owner) {
+gpulib_status gpulib_allocate_pinned(gpulib_device device, int64_t bytes, void** data,
+                                     gpulib_handle* owner) {
   return entry([&](Call& call) {
     required(data, "data");
     if (bytes <= 0) fail(GPULIB_ERROR_VALUE, "cannot allocate {} bytes of pinned memory", bytes);

@@ -106,7 +106,8 @@ GPULIB_EXPORT gpulib_status gpulib_trim(gpulib_device device);
 /* Caps the bytes that arrays may use; 0 restores the device's size. */
 GPULIB_EXPORT gpulib_status gpulib_set_memory_limit(gpulib_device device, int64_t bytes);
 /* Host memory that the device copies at full speed. Freeing `owner` waits for queued copies. */
-GPULIB_EXPORT gpulib_status gpulib_allocate_pinned(gpulib_device device, int64_t bytes, void** data, gpulib_handle* owner);
+GPULIB_EXPORT gpulib_status gpulib_allocate_pinned(gpulib_device device, int64_t bytes, void** data,
+                                                   gpulib_handle* owner);
 
 /* ---- Making and moving arrays -------------------------------------------------------------- */
 
@@ -121,41 +122,66 @@ typedef struct gpulib_array_info {
 GPULIB_EXPORT gpulib_status gpulib_get_array_info(gpulib_array array, gpulib_array_info* info);
 
 /* A new array with undefined contents. */
-GPULIB_EXPORT gpulib_status gpulib_allocate(gpulib_device device, gpulib_dtype dtype, int32_t rank, const int64_t* shape, gpulib_order order, gpulib_array* array);
+GPULIB_EXPORT gpulib_status gpulib_allocate(gpulib_device device, gpulib_dtype dtype, int32_t rank,
+                                            const int64_t* shape, gpulib_order order,
+                                            gpulib_array* array);
 /* Uploads packed host data, which may be reused at once. `device` is for a new result. */
-GPULIB_EXPORT gpulib_status gpulib_put(gpulib_device device, const void* data, gpulib_dtype dtype, int32_t rank, const int64_t* shape, gpulib_order order, gpulib_array* result);
+GPULIB_EXPORT gpulib_status gpulib_put(gpulib_device device, const void* data, gpulib_dtype dtype,
+                                       int32_t rank, const int64_t* shape, gpulib_order order,
+                                       gpulib_array* result);
 /* Downloads into `data`, which has room for `bytes`, and waits. */
-GPULIB_EXPORT gpulib_status gpulib_get(gpulib_array array, void* data, int64_t bytes, gpulib_order order);
+GPULIB_EXPORT gpulib_status gpulib_get(gpulib_array array, void* data, int64_t bytes,
+                                       gpulib_order order);
 /* The only element of an array, as a number of the matching kind. */
 GPULIB_EXPORT gpulib_status gpulib_get_scalar(gpulib_array array, gpulib_value* value);
 /* Queue a row-major copy of the whole array. Leave `data` alone until the stream has been waited
  * for. Only pinned memory is copied in the background. */
-GPULIB_EXPORT gpulib_status gpulib_put_async(gpulib_array array, const void* data, int64_t bytes, gpulib_stream stream);
-GPULIB_EXPORT gpulib_status gpulib_get_async(gpulib_array array, void* data, int64_t bytes, gpulib_stream stream);
+GPULIB_EXPORT gpulib_status gpulib_put_async(gpulib_array array, const void* data, int64_t bytes,
+                                             gpulib_stream stream);
+GPULIB_EXPORT gpulib_status gpulib_get_async(gpulib_array array, void* data, int64_t bytes,
+                                             gpulib_stream stream);
 /* A given result may be on any device. */
 GPULIB_EXPORT gpulib_status gpulib_copy(gpulib_array x, gpulib_array* result);
-GPULIB_EXPORT gpulib_status gpulib_copy_to(gpulib_array x, gpulib_device device, gpulib_array* result);
+GPULIB_EXPORT gpulib_status gpulib_copy_to(gpulib_array x, gpulib_device device,
+                                           gpulib_array* result);
 
 /* An array over the caller's device memory; null strides mean row-major. `release(user)`, if not
  * null, is called once the library has finished with it, unless this call fails. */
-GPULIB_EXPORT gpulib_status gpulib_wrap(gpulib_device device, void* pointer, gpulib_dtype dtype, int32_t rank, const int64_t* shape, const int64_t* strides, int32_t read_only, void (*release)(void*), void* user, gpulib_array* array);
+GPULIB_EXPORT gpulib_status gpulib_wrap(gpulib_device device, void* pointer, gpulib_dtype dtype,
+                                        int32_t rank, const int64_t* shape, const int64_t* strides,
+                                        int32_t read_only, void (*release)(void*), void* user,
+                                        gpulib_array* array);
 /* The device address of the first element, valid while the array or a view of it lives. Work on
- * the default stream may still be in flight. Operations on wrapped or exported memory run at once. */
+ * the default stream may still be in flight. Operations on wrapped or exported memory run at once.
+ */
 GPULIB_EXPORT gpulib_status gpulib_export(gpulib_array array, void** pointer, int32_t* read_only);
 
-GPULIB_EXPORT gpulib_status gpulib_zeros(gpulib_device device, gpulib_dtype dtype, int32_t rank, const int64_t* shape, gpulib_array* result);
-GPULIB_EXPORT gpulib_status gpulib_full(gpulib_device device, gpulib_dtype dtype, int32_t rank, const int64_t* shape, const gpulib_value* value, gpulib_array* result);
+GPULIB_EXPORT gpulib_status gpulib_zeros(gpulib_device device, gpulib_dtype dtype, int32_t rank,
+                                         const int64_t* shape, gpulib_array* result);
+GPULIB_EXPORT gpulib_status gpulib_full(gpulib_device device, gpulib_dtype dtype, int32_t rank,
+                                        const int64_t* shape, const gpulib_value* value,
+                                        gpulib_array* result);
 /* float32 0, 1, ..., count - 1. */
-GPULIB_EXPORT gpulib_status gpulib_findgen(gpulib_device device, int64_t count, gpulib_array* result);
-GPULIB_EXPORT gpulib_status gpulib_arange(gpulib_device device, gpulib_dtype dtype, int64_t count, const gpulib_value* start, const gpulib_value* step, gpulib_array* result);
-GPULIB_EXPORT gpulib_status gpulib_linspace(gpulib_device device, gpulib_dtype dtype, int64_t count, const gpulib_value* start, const gpulib_value* stop, int32_t endpoint, gpulib_array* result);
+GPULIB_EXPORT gpulib_status gpulib_findgen(gpulib_device device, int64_t count,
+                                           gpulib_array* result);
+GPULIB_EXPORT gpulib_status gpulib_arange(gpulib_device device, gpulib_dtype dtype, int64_t count,
+                                          const gpulib_value* start, const gpulib_value* step,
+                                          gpulib_array* result);
+GPULIB_EXPORT gpulib_status gpulib_linspace(gpulib_device device, gpulib_dtype dtype, int64_t count,
+                                            const gpulib_value* start, const gpulib_value* stop,
+                                            int32_t endpoint, gpulib_array* result);
 /* Numbers `offset` and up of the seed's stream: uniform in [0, 1), or standard normal. */
-GPULIB_EXPORT gpulib_status gpulib_randomu(gpulib_device device, gpulib_dtype dtype, int32_t rank, const int64_t* shape, uint64_t seed, uint64_t offset, gpulib_array* result);
-GPULIB_EXPORT gpulib_status gpulib_randomn(gpulib_device device, gpulib_dtype dtype, int32_t rank, const int64_t* shape, uint64_t seed, uint64_t offset, gpulib_array* result);
+GPULIB_EXPORT gpulib_status gpulib_randomu(gpulib_device device, gpulib_dtype dtype, int32_t rank,
+                                           const int64_t* shape, uint64_t seed, uint64_t offset,
+                                           gpulib_array* result);
+GPULIB_EXPORT gpulib_status gpulib_randomn(gpulib_device device, gpulib_dtype dtype, int32_t rank,
+                                           const int64_t* shape, uint64_t seed, uint64_t offset,
+                                           gpulib_array* result);
 
 /* ---- Element-wise operations --------------------------------------------------------------- */
 
-/* gpulib_sqrt, gpulib_add and the rest of gpulib_operations.h. They broadcast and promote as NumPy does. */
+/* gpulib_sqrt, gpulib_add and the rest of gpulib_operations.h. They broadcast and promote as NumPy
+ * does. */
 #define GPULIB_DECLARE(name, standard_name, operands) \
   GPULIB_EXPORT gpulib_status gpulib_##name(gpulib_array x, gpulib_array* result);
 GPULIB_UNARY_OPERATIONS(GPULIB_DECLARE)
@@ -168,47 +194,70 @@ GPULIB_BINARY_OPERATIONS(GPULIB_DECLARE)
 /* The same operations by number, which lets an operand be a number. An operation's number comes
  * from either of its names, and may differ between releases. */
 GPULIB_EXPORT gpulib_status gpulib_find_operation(const char* name, int32_t* operation);
-GPULIB_EXPORT gpulib_status gpulib_apply(int32_t operation, const gpulib_value* operands, int32_t count, gpulib_array* result);
+GPULIB_EXPORT gpulib_status gpulib_apply(int32_t operation, const gpulib_value* operands,
+                                         int32_t count, gpulib_array* result);
 /* GPULib's affine forms, with five operands of which x and y are arrays: (a, x, b, y, c) gives
  * op(a*x, b*y) + c for a binary operation, and (a, b, x, c, d) gives a*op(b*x + c) + d for a unary
  * one. add and sub do not read an array whose coefficient is 0. */
-GPULIB_EXPORT gpulib_status gpulib_affine(int32_t operation, const gpulib_value* operands, gpulib_array* result);
-GPULIB_EXPORT gpulib_status gpulib_select(gpulib_array condition, const gpulib_value* if_true, const gpulib_value* if_false, gpulib_array* result);
-/* Floating to integer truncates and saturates, with 0 for NaN. Complex to real keeps the real part. */
+GPULIB_EXPORT gpulib_status gpulib_affine(int32_t operation, const gpulib_value* operands,
+                                          gpulib_array* result);
+GPULIB_EXPORT gpulib_status gpulib_select(gpulib_array condition, const gpulib_value* if_true,
+                                          const gpulib_value* if_false, gpulib_array* result);
+/* Floating to integer truncates and saturates, with 0 for NaN. Complex to real keeps the real part.
+ */
 GPULIB_EXPORT gpulib_status gpulib_cast(gpulib_array x, gpulib_dtype dtype, gpulib_array* result);
 /* The type that arrays of these types and these numbers promote to. */
-GPULIB_EXPORT gpulib_status gpulib_result_type(const gpulib_dtype* dtypes, int32_t dtype_count, const gpulib_value* numbers, int32_t number_count, gpulib_dtype* dtype);
+GPULIB_EXPORT gpulib_status gpulib_result_type(const gpulib_dtype* dtypes, int32_t dtype_count,
+                                               const gpulib_value* numbers, int32_t number_count,
+                                               gpulib_dtype* dtype);
 
 /* ---- Views and rearrangement --------------------------------------------------------------- */
 
 /* One range for each axis. */
-GPULIB_EXPORT gpulib_status gpulib_slice(gpulib_array x, const gpulib_range* ranges, int32_t count, gpulib_array* view);
+GPULIB_EXPORT gpulib_status gpulib_slice(gpulib_array x, const gpulib_range* ranges, int32_t count,
+                                         gpulib_array* view);
 /* `count` elements from `offset` of x, which must be packed in that order. */
-GPULIB_EXPORT gpulib_status gpulib_view(gpulib_array x, int64_t offset, int64_t count, gpulib_order order, gpulib_array* view);
+GPULIB_EXPORT gpulib_status gpulib_view(gpulib_array x, int64_t offset, int64_t count,
+                                        gpulib_order order, gpulib_array* view);
 /* Null axes reverse them all. */
-GPULIB_EXPORT gpulib_status gpulib_transpose(gpulib_array x, const int64_t* axes, int32_t count, gpulib_array* view);
-/* One extent may be -1. Where strides cannot express the shape, this copies if `may_copy`, and otherwise fails. */
-GPULIB_EXPORT gpulib_status gpulib_reshape(gpulib_array x, int32_t rank, const int64_t* shape, gpulib_order order, int32_t may_copy, gpulib_array* view);
+GPULIB_EXPORT gpulib_status gpulib_transpose(gpulib_array x, const int64_t* axes, int32_t count,
+                                             gpulib_array* view);
+/* One extent may be -1. Where strides cannot express the shape, this copies if `may_copy`, and
+ * otherwise fails. */
+GPULIB_EXPORT gpulib_status gpulib_reshape(gpulib_array x, int32_t rank, const int64_t* shape,
+                                           gpulib_order order, int32_t may_copy,
+                                           gpulib_array* view);
 /* The view cannot be written. */
-GPULIB_EXPORT gpulib_status gpulib_broadcast(gpulib_array x, int32_t rank, const int64_t* shape, gpulib_array* view);
+GPULIB_EXPORT gpulib_status gpulib_broadcast(gpulib_array x, int32_t rank, const int64_t* shape,
+                                             gpulib_array* view);
 /* Writes an array or a number through `target`, as if the source had been read in full first. */
 GPULIB_EXPORT gpulib_status gpulib_assign(gpulib_array target, const gpulib_value* source);
 /* Copies in flat order between regions of equal count. Bounds are an inclusive (low, high) for
  * each axis, where -1 stands for that end of the axis; null means the whole array. */
-GPULIB_EXPORT gpulib_status gpulib_subarr(gpulib_array source, const int64_t* source_bounds, gpulib_array target, const int64_t* target_bounds, gpulib_order order);
+GPULIB_EXPORT gpulib_status gpulib_subarr(gpulib_array source, const int64_t* source_bounds,
+                                          gpulib_array target, const int64_t* target_bounds,
+                                          gpulib_order order);
 /* Circular, towards higher indices; one shift for each axis. */
-GPULIB_EXPORT gpulib_status gpulib_shift(gpulib_array x, const int64_t* shifts, int32_t count, gpulib_array* result);
-GPULIB_EXPORT gpulib_status gpulib_concatenate(const gpulib_array* arrays, int32_t count, int64_t axis, gpulib_array* result);
+GPULIB_EXPORT gpulib_status gpulib_shift(gpulib_array x, const int64_t* shifts, int32_t count,
+                                         gpulib_array* result);
+GPULIB_EXPORT gpulib_status gpulib_concatenate(const gpulib_array* arrays, int32_t count,
+                                               int64_t axis, gpulib_array* result);
 /* `counts` has one integer, or one for each index of the axis. */
-GPULIB_EXPORT gpulib_status gpulib_repeat(gpulib_array x, gpulib_array counts, int64_t axis, gpulib_array* result);
+GPULIB_EXPORT gpulib_status gpulib_repeat(gpulib_array x, gpulib_array counts, int64_t axis,
+                                          gpulib_array* result);
 /* Keeps the elements with lowest <= column - row <= highest, and zeroes the rest. */
-GPULIB_EXPORT gpulib_status gpulib_band(gpulib_array x, int64_t lowest, int64_t highest, gpulib_array* result);
+GPULIB_EXPORT gpulib_status gpulib_band(gpulib_array x, int64_t lowest, int64_t highest,
+                                        gpulib_array* result);
 
 /* Integer `indices`, broadcast together, index `count` consecutive axes from `axis` on, and their
  * shape takes the place of those axes. */
-GPULIB_EXPORT gpulib_status gpulib_gather(gpulib_array x, int64_t axis, const gpulib_array* indices, int32_t count, gpulib_index_mode mode, gpulib_array* result);
+GPULIB_EXPORT gpulib_status gpulib_gather(gpulib_array x, int64_t axis, const gpulib_array* indices,
+                                          int32_t count, gpulib_index_mode mode,
+                                          gpulib_array* result);
 /* Writes where gpulib_gather would read. Of several writes to one element, the last wins. */
-GPULIB_EXPORT gpulib_status gpulib_scatter(gpulib_array x, int64_t axis, const gpulib_array* indices, int32_t count, gpulib_index_mode mode, const gpulib_value* values);
+GPULIB_EXPORT gpulib_status gpulib_scatter(gpulib_array x, int64_t axis,
+                                           const gpulib_array* indices, int32_t count,
+                                           gpulib_index_mode mode, const gpulib_value* values);
 /* The flat int64 positions of the non-zero elements. */
 GPULIB_EXPORT gpulib_status gpulib_where(gpulib_array x, gpulib_order order, gpulib_array* result);
 
@@ -218,49 +267,72 @@ GPULIB_EXPORT gpulib_status gpulib_where(gpulib_array x, gpulib_order order, gpu
 GPULIB_EXPORT gpulib_status gpulib_total(gpulib_array x, gpulib_array* result);
 /* Null axes mean all. `dtype` is for SUM and PRODUCT; by default integers total in 64 bits. A
  * position counts through the reduced axes in row-major order, and ties go to the lowest. */
-GPULIB_EXPORT gpulib_status gpulib_reduce(gpulib_reduction kind, gpulib_array x, const int64_t* axes, int32_t count, int32_t keep_axes, gpulib_dtype dtype, gpulib_array* result);
+GPULIB_EXPORT gpulib_status gpulib_reduce(gpulib_reduction kind, gpulib_array x,
+                                          const int64_t* axes, int32_t count, int32_t keep_axes,
+                                          gpulib_dtype dtype, gpulib_array* result);
 /* Divides by the count less `correction`. */
-GPULIB_EXPORT gpulib_status gpulib_variance(gpulib_array x, const int64_t* axes, int32_t count, int32_t keep_axes, double correction, gpulib_array* result);
+GPULIB_EXPORT gpulib_status gpulib_variance(gpulib_array x, const int64_t* axes, int32_t count,
+                                            int32_t keep_axes, double correction,
+                                            gpulib_array* result);
 /* An inclusive running SUM or PRODUCT. */
-GPULIB_EXPORT gpulib_status gpulib_accumulate(gpulib_reduction kind, gpulib_array x, int64_t axis, gpulib_dtype dtype, gpulib_array* result);
+GPULIB_EXPORT gpulib_status gpulib_accumulate(gpulib_reduction kind, gpulib_array x, int64_t axis,
+                                              gpulib_dtype dtype, gpulib_array* result);
 /* Stable; NaN is the greatest value. */
-GPULIB_EXPORT gpulib_status gpulib_sort(gpulib_array x, int64_t axis, int32_t descending, gpulib_array* result);
-GPULIB_EXPORT gpulib_status gpulib_argsort(gpulib_array x, int64_t axis, int32_t descending, gpulib_array* result);
+GPULIB_EXPORT gpulib_status gpulib_sort(gpulib_array x, int64_t axis, int32_t descending,
+                                        gpulib_array* result);
+GPULIB_EXPORT gpulib_status gpulib_argsort(gpulib_array x, int64_t axis, int32_t descending,
+                                           gpulib_array* result);
 /* Where each value belongs in an ascending vector: before its equals, or `after` them. */
-GPULIB_EXPORT gpulib_status gpulib_search_sorted(gpulib_array sorted, gpulib_array values, int32_t after, gpulib_array* result);
+GPULIB_EXPORT gpulib_status gpulib_search_sorted(gpulib_array sorted, gpulib_array values,
+                                                 int32_t after, gpulib_array* result);
 /* Makes four new arrays: the distinct values in order, the row-major position of the first of
  * each, the index of each element's value, and the counts. */
 GPULIB_EXPORT gpulib_status gpulib_unique(gpulib_array x, gpulib_array results[4]);
 /* int64 counts in equal bins; the last bin includes `high`. */
-GPULIB_EXPORT gpulib_status gpulib_histogram(gpulib_array x, int64_t bins, double low, double high, gpulib_array* result);
+GPULIB_EXPORT gpulib_status gpulib_histogram(gpulib_array x, int64_t bins, double low, double high,
+                                             gpulib_array* result);
 
 /* ---- Products, transforms and resampling --------------------------------------------------- */
 
 /* Over the last two axes, with the others broadcast. A vector is a row on the left and a column on
  * the right. A transpose does not conjugate, and costs no copy. */
-GPULIB_EXPORT gpulib_status gpulib_matrix_multiply(gpulib_array a, int32_t transpose_a, gpulib_array b, int32_t transpose_b, gpulib_array* result);
+GPULIB_EXPORT gpulib_status gpulib_matrix_multiply(gpulib_array a, int32_t transpose_a,
+                                                   gpulib_array b, int32_t transpose_b,
+                                                   gpulib_array* result);
 /* Null axes mean all; a real transform halves or restores the last one listed. `lengths`, if not
  * null, gives the signal's length on each of those axes, to which the input is cut or padded. */
-GPULIB_EXPORT gpulib_status gpulib_fft(gpulib_fft_kind kind, gpulib_array x, const int64_t* axes, const int64_t* lengths, int32_t count, gpulib_fft_scale scale, gpulib_array* result);
+GPULIB_EXPORT gpulib_status gpulib_fft(gpulib_fft_kind kind, gpulib_array x, const int64_t* axes,
+                                       const int64_t* lengths, int32_t count,
+                                       gpulib_fft_scale scale, gpulib_array* result);
 /* Linear, at points given by one coordinate array for each of 1 to 3 axes; clamps to the edges. */
-GPULIB_EXPORT gpulib_status gpulib_interpolate(gpulib_array x, const gpulib_array* coordinates, int32_t count, gpulib_array* result);
-/* Element i of m comes from i*n/m, or with `minus_one` from i*(n-1)/(m-1): rounded down, or interpolated if `linear`. */
-GPULIB_EXPORT gpulib_status gpulib_congrid(gpulib_array x, int32_t rank, const int64_t* shape, int32_t linear, int32_t minus_one, gpulib_array* result);
+GPULIB_EXPORT gpulib_status gpulib_interpolate(gpulib_array x, const gpulib_array* coordinates,
+                                               int32_t count, gpulib_array* result);
+/* Element i of m comes from i*n/m, or with `minus_one` from i*(n-1)/(m-1): rounded down, or
+ * interpolated if `linear`. */
+GPULIB_EXPORT gpulib_status gpulib_congrid(gpulib_array x, int32_t rank, const int64_t* shape,
+                                           int32_t linear, int32_t minus_one, gpulib_array* result);
 /* By whole factors: shrinking averages and growing interpolates, unless `sample`. */
-GPULIB_EXPORT gpulib_status gpulib_rebin(gpulib_array x, int32_t rank, const int64_t* shape, int32_t sample, gpulib_array* result);
+GPULIB_EXPORT gpulib_status gpulib_rebin(gpulib_array x, int32_t rank, const int64_t* shape,
+                                         int32_t sample, gpulib_array* result);
 
 /* ---- Custom kernels ------------------------------------------------------------------------ */
 
 /* `code` is PTX or CUDA C++, or on cuda a cubin or fat binary; `bytes` is -1 for a C string.
  * `options` go to the CUDA C++ compiler, one word each, such as "-DN=4" or "-I/some/folder". */
-GPULIB_EXPORT gpulib_status gpulib_load_module(gpulib_device device, const void* code, int64_t bytes, const char* const* options, int32_t option_count, gpulib_module* module);
-GPULIB_EXPORT gpulib_status gpulib_load_module_file(gpulib_device device, const char* path, const char* const* options, int32_t option_count, gpulib_module* module);
+GPULIB_EXPORT gpulib_status gpulib_load_module(gpulib_device device, const void* code,
+                                               int64_t bytes, const char* const* options,
+                                               int32_t option_count, gpulib_module* module);
+GPULIB_EXPORT gpulib_status gpulib_load_module_file(gpulib_device device, const char* path,
+                                                    const char* const* options,
+                                                    int32_t option_count, gpulib_module* module);
 /* The symbol of a module's kernel, valid as long as the module; null past the last. */
-GPULIB_EXPORT gpulib_status gpulib_get_entry_point(gpulib_module module, int32_t index, const char** symbol);
+GPULIB_EXPORT gpulib_status gpulib_get_entry_point(gpulib_module module, int32_t index,
+                                                   const char** symbol);
 /* `name` may be null if there is one kernel. Otherwise it is the symbol, a readable name such as
  * "ns::k<float>", or a unique part of the symbol. `prototype` may be null, a parameter list such as
  * "float*, int", a declaration, or the path of the .cu file. */
-GPULIB_EXPORT gpulib_status gpulib_load_function(gpulib_module module, const char* name, const char* prototype, gpulib_function* function);
+GPULIB_EXPORT gpulib_status gpulib_load_function(gpulib_module module, const char* name,
+                                                 const char* prototype, gpulib_function* function);
 
 /* Its strings last as long as the function. */
 typedef struct gpulib_function_info {
@@ -273,7 +345,8 @@ typedef struct gpulib_function_info {
   int64_t static_shared_bytes;
   int64_t max_dynamic_shared_bytes;
 } gpulib_function_info;
-GPULIB_EXPORT gpulib_status gpulib_get_function_info(gpulib_function function, gpulib_function_info* info);
+GPULIB_EXPORT gpulib_status gpulib_get_function_info(gpulib_function function,
+                                                     gpulib_function_info* info);
 
 enum {
   GPULIB_PARAMETER_UNKNOWN, /* bare PTX: a number of this size or, at 8 bytes, perhaps a vector */
@@ -288,39 +361,49 @@ typedef struct gpulib_parameter_info {
   gpulib_dtype dtype; /* of the scalar or the vector's elements, or GPULIB_NO_DTYPE */
   int32_t is_output;  /* "inout" as against "in" */
 } gpulib_parameter_info;
-GPULIB_EXPORT gpulib_status gpulib_get_parameter_info(gpulib_function function, int32_t index, gpulib_parameter_info* info);
+GPULIB_EXPORT gpulib_status gpulib_get_parameter_info(gpulib_function function, int32_t index,
+                                                      gpulib_parameter_info* info);
 
 /* Checks the launch against the signature and queues it. The kernel works in place, and sees each
  * array packed in row-major order. */
-GPULIB_EXPORT gpulib_status gpulib_execute_function(gpulib_function function, const gpulib_launch* launch, const gpulib_value* arguments, int32_t count, gpulib_stream stream);
+GPULIB_EXPORT gpulib_status gpulib_execute_function(gpulib_function function,
+                                                    const gpulib_launch* launch,
+                                                    const gpulib_value* arguments, int32_t count,
+                                                    gpulib_stream stream);
 /* Ends the kernels running on `cpu`, whose launches return GPULIB_ERROR_CANCELLED. It may be
  * called from a signal handler. */
 GPULIB_EXPORT gpulib_status gpulib_cancel(void);
 
 /* A __constant__ or __device__ variable of a module, or of a function's module. The first `bytes`
  * of it are copied as they are, after all queued work. */
-GPULIB_EXPORT gpulib_status gpulib_get_variable_size(gpulib_handle module, const char* name, int64_t* bytes);
-GPULIB_EXPORT gpulib_status gpulib_put_variable(gpulib_handle module, const char* name, const void* data, int64_t bytes);
-GPULIB_EXPORT gpulib_status gpulib_get_variable(gpulib_handle module, const char* name, void* data, int64_t bytes);
+GPULIB_EXPORT gpulib_status gpulib_get_variable_size(gpulib_handle module, const char* name,
+                                                     int64_t* bytes);
+GPULIB_EXPORT gpulib_status gpulib_put_variable(gpulib_handle module, const char* name,
+                                                const void* data, int64_t bytes);
+GPULIB_EXPORT gpulib_status gpulib_get_variable(gpulib_handle module, const char* name, void* data,
+                                                int64_t bytes);
 
 /* ---- Streams, events and waiting ----------------------------------------------------------- */
 
 /* Computes these arrays, or with a count of 0 all that are pending on `device`, and waits for
  * every stream of the devices concerned. */
-GPULIB_EXPORT gpulib_status gpulib_synchronize(gpulib_device device, const gpulib_array* arrays, int32_t count);
+GPULIB_EXPORT gpulib_status gpulib_synchronize(gpulib_device device, const gpulib_array* arrays,
+                                               int32_t count);
 /* Starts computing an array, and does not wait. */
 GPULIB_EXPORT gpulib_status gpulib_evaluate(gpulib_array array);
 /* Streams run side by side, except that uses of one array stay in the order of the calls. */
 GPULIB_EXPORT gpulib_status gpulib_create_stream(gpulib_device device, gpulib_stream* stream);
 /* A new event at the end of the stream; for stream 0, of the default stream of `device`. */
-GPULIB_EXPORT gpulib_status gpulib_record_event(gpulib_device device, gpulib_stream stream, gpulib_event* event);
+GPULIB_EXPORT gpulib_status gpulib_record_event(gpulib_device device, gpulib_stream stream,
+                                                gpulib_event* event);
 /* Later work on the stream waits for the event. */
 GPULIB_EXPORT gpulib_status gpulib_await_event(gpulib_stream stream, gpulib_event event);
 /* Blocks until a stream is empty or an event has been reached. */
 GPULIB_EXPORT gpulib_status gpulib_wait(gpulib_handle stream_or_event);
 GPULIB_EXPORT gpulib_status gpulib_query_event(gpulib_event event, int32_t* reached);
 /* Waits for both events. */
-GPULIB_EXPORT gpulib_status gpulib_elapsed(gpulib_event start, gpulib_event end, double* milliseconds);
+GPULIB_EXPORT gpulib_status gpulib_elapsed(gpulib_event start, gpulib_event end,
+                                           double* milliseconds);
 
 #ifdef __cplusplus
 }

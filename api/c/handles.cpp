@@ -13,7 +13,8 @@ namespace {
 constexpr int kind_shift = 60, generation_shift = 32;
 constexpr uint32_t last_generation = (1U << 28) - 1;
 
-constexpr std::array kind_names = {"nothing", "a device", "an array", "a module", "a function", "a stream", "an event", "pinned memory"};
+constexpr std::array kind_names = {"nothing",    "a device", "an array", "a module",
+                                   "a function", "a stream", "an event", "pinned memory"};
 
 struct Table {
   struct Slot {
@@ -27,7 +28,8 @@ struct Table {
     if (handle == 0) fail(GPULIB_ERROR_HANDLE, "the handle is empty (0), and {} is needed", wanted);
     const auto index = static_cast<uint32_t>(handle);
     if (index >= slots.size() || slots[index].handle != handle) {
-      fail(GPULIB_ERROR_HANDLE, "the handle {:#x} is stale: it has been freed, or was never valid", handle);
+      fail(GPULIB_ERROR_HANDLE, "the handle {:#x} is stale: it has been freed, or was never valid",
+           handle);
     }
     return slots[index];
   }
@@ -45,7 +47,9 @@ Table& table() {
 
 }  // namespace
 
-HandleKind kind_of(gpulib_handle handle) { return static_cast<HandleKind>(handle >> kind_shift & 7); }
+HandleKind kind_of(gpulib_handle handle) {
+  return static_cast<HandleKind>(handle >> kind_shift & 7);
+}
 
 gpulib_handle add_handle(HandleKind kind, Held<void> held) {
   Table& all = table();
@@ -59,7 +63,8 @@ gpulib_handle add_handle(HandleKind kind, Held<void> held) {
   }
   Table::Slot& slot = all.slots[index];
   slot.held = std::move(held);
-  return slot.handle = static_cast<uint64_t>(kind) << kind_shift | uint64_t{++slot.generation} << generation_shift | index;
+  return slot.handle = static_cast<uint64_t>(kind) << kind_shift |
+                       uint64_t{++slot.generation} << generation_shift | index;
 }
 
 Held<void> find_handle(HandleKind kind, gpulib_handle handle) {
@@ -67,7 +72,8 @@ Held<void> find_handle(HandleKind kind, gpulib_handle handle) {
   const std::scoped_lock lock(table().mutex);
   const Table::Slot& slot = table().find(handle, wanted);
   if (kind_of(handle) != kind) {
-    fail(GPULIB_ERROR_HANDLE, "the handle {:#x} is {}, and {} is needed", handle, kind_names[static_cast<int>(kind_of(handle))], wanted);
+    fail(GPULIB_ERROR_HANDLE, "the handle {:#x} is {}, and {} is needed", handle,
+         kind_names[static_cast<int>(kind_of(handle))], wanted);
   }
   return slot.held;
 }
@@ -80,11 +86,13 @@ void remove_handle(gpulib_handle handle) {
   if (kind_of(handle) == HandleKind::device) return;
   last = std::move(slot.held);
   slot.handle = 0;
-  if (slot.generation < last_generation) slot.next_free = std::exchange(all.first_free, static_cast<uint32_t>(handle));
+  if (slot.generation < last_generation)
+    slot.next_free = std::exchange(all.first_free, static_cast<uint32_t>(handle));
 }
 
 gpulib_device device_handle(Context& context) {
-  std::call_once(context.handle_made, [&] { context.handle = add_handle(HandleKind::device, {nullptr, &context}); });
+  std::call_once(context.handle_made,
+                 [&] { context.handle = add_handle(HandleKind::device, {nullptr, &context}); });
   return context.handle;
 }
 

@@ -15,18 +15,21 @@ Array allocate(Context& context, DType dtype, Dims shape, gpulib_order order) {
 
 void check_host_memory(const Array& array, const void* data, int64_t bytes) {
   if (bytes < array.bytes()) {
-    fail(GPULIB_ERROR_VALUE, "the host memory has {} bytes, and {} of shape {} need {}", bytes, name_of(array.dtype()), describe(array.shape()), array.bytes());
+    fail(GPULIB_ERROR_VALUE, "the host memory has {} bytes, and {} of shape {} need {}", bytes,
+         name_of(array.dtype()), describe(array.shape()), array.bytes());
   }
   if (array.size() > 0) required(static_cast<const char*>(data), "data");
 }
 
 void copy_across(gpulib_array x, Context* destination, gpulib_array* result) {
   Context& origin = *find_handle(HandleKind::array, x).context;
-  if (required(result, "result") != 0) destination = find_handle(HandleKind::array, *result).context;
+  if (required(result, "result") != 0)
+    destination = find_handle(HandleKind::array, *result).context;
   Call call;
   if (!destination || destination == &origin) {
     const Array& source = call.array(x);
-    return call.deliver(*result != 0 ? source : map([](const Value& value) { return value; }, source), result);
+    return call.deliver(
+        *result != 0 ? source : map([](const Value& value) { return value; }, source), result);
   }
   const std::scoped_lock both(origin.mutex, destination->mutex);
   call.use(*destination);
@@ -47,11 +50,16 @@ gpulib_status gpulib_get_array_info(gpulib_array array, gpulib_array_info* info)
   });
 }
 
-gpulib_status gpulib_allocate(gpulib_device device, gpulib_dtype dtype, int32_t rank, const int64_t* shape, gpulib_order order, gpulib_array* array) {
-  return entry([&](Call& call) { call.publish(allocate(call.device(device), checked_dtype(dtype), shape_of(shape, rank), order), array); });
+gpulib_status gpulib_allocate(gpulib_device device, gpulib_dtype dtype, int32_t rank,
+                              const int64_t* shape, gpulib_order order, gpulib_array* array) {
+  return entry([&](Call& call) {
+    call.publish(allocate(call.device(device), checked_dtype(dtype), shape_of(shape, rank), order),
+                 array);
+  });
 }
 
-gpulib_status gpulib_put(gpulib_device device, const void* data, gpulib_dtype dtype, int32_t rank, const int64_t* shape, gpulib_order order, gpulib_array* result) {
+gpulib_status gpulib_put(gpulib_device device, const void* data, gpulib_dtype dtype, int32_t rank,
+                         const int64_t* shape, gpulib_order order, gpulib_array* result) {
   return entry([&](Call& call) {
     const Dims extents = shape_of(shape, rank);
     const auto fill = [&](const Array& target) {
@@ -79,16 +87,23 @@ gpulib_status gpulib_get(gpulib_array array, void* data, int64_t bytes, gpulib_o
 gpulib_status gpulib_get_scalar(gpulib_array array, gpulib_value* value) {
   return entry([&](Call& call) {
     const Array& source = call.array(array);
-    if (source.size() != 1) fail(GPULIB_ERROR_VALUE, "an array of shape {} is not a single number", describe(source.shape()));
+    if (source.size() != 1)
+      fail(GPULIB_ERROR_VALUE, "an array of shape {} is not a single number",
+           describe(source.shape()));
     const Scalar scalar = get_scalar(source);
     const DType type = scalar.type();
-    required(value, "value").kind = type == GPULIB_BOOL ? GPULIB_VALUE_BOOL : is_signed(type) ? GPULIB_VALUE_INTEGER : is_unsigned(type) ? GPULIB_VALUE_UNSIGNED : is_floating(type) ? GPULIB_VALUE_REAL : GPULIB_VALUE_COMPLEX;
+    required(value, "value").kind = type == GPULIB_BOOL ? GPULIB_VALUE_BOOL
+                                    : is_signed(type)   ? GPULIB_VALUE_INTEGER
+                                    : is_unsigned(type) ? GPULIB_VALUE_UNSIGNED
+                                    : is_floating(type) ? GPULIB_VALUE_REAL
+                                                        : GPULIB_VALUE_COMPLEX;
     value->unsigned_integer = scalar.part(0, real_type(type));
     value->imaginary = scalar.imaginary();
   });
 }
 
-gpulib_status gpulib_put_async(gpulib_array array, const void* data, int64_t bytes, gpulib_stream stream) {
+gpulib_status gpulib_put_async(gpulib_array array, const void* data, int64_t bytes,
+                               gpulib_stream stream) {
   return entry([&](Call& call) {
     const Array& target = call.array(array);
     check_host_memory(target, data, bytes);
@@ -96,7 +111,8 @@ gpulib_status gpulib_put_async(gpulib_array array, const void* data, int64_t byt
   });
 }
 
-gpulib_status gpulib_get_async(gpulib_array array, void* data, int64_t bytes, gpulib_stream stream) {
+gpulib_status gpulib_get_async(gpulib_array array, void* data, int64_t bytes,
+                               gpulib_stream stream) {
   return entry([&](Call& call) {
     const Array& source = call.array(array);
     check_host_memory(source, data, bytes);
@@ -112,7 +128,9 @@ gpulib_status gpulib_copy_to(gpulib_array x, gpulib_device device, gpulib_array*
   return entry([&] { copy_across(x, &find_device(device), result); });
 }
 
-gpulib_status gpulib_wrap(gpulib_device device, void* pointer, gpulib_dtype dtype, int32_t rank, const int64_t* shape, const int64_t* strides, int32_t read_only, void (*release)(void*), void* user, gpulib_array* array) {
+gpulib_status gpulib_wrap(gpulib_device device, void* pointer, gpulib_dtype dtype, int32_t rank,
+                          const int64_t* shape, const int64_t* strides, int32_t read_only,
+                          void (*release)(void*), void* user, gpulib_array* array) {
   return entry([&](Call& call) {
     Context& context = call.device(device);
     Layout layout = Layout::packed(shape_of(shape, rank));
@@ -120,10 +138,13 @@ gpulib_status gpulib_wrap(gpulib_device device, void* pointer, gpulib_dtype dtyp
     int64_t count = 0;
     if (layout.size() > 0) {
       required(static_cast<char*>(pointer), "pointer");
-      const int alignment = context.properties().host_addressable ? size_of(real_type(dtype)) : size;
-      if (address_of(pointer) % alignment != 0) fail(GPULIB_ERROR_VALUE, "the pointer {} is not aligned for {}", pointer, name_of(dtype));
+      const int alignment =
+          context.properties().host_addressable ? size_of(real_type(dtype)) : size;
+      if (address_of(pointer) % alignment != 0)
+        fail(GPULIB_ERROR_VALUE, "the pointer {} is not aligned for {}", pointer, name_of(dtype));
       if (strides) layout.strides = dims(strides, rank, "strides");
-      for (int d = 0; d < rank; ++d) checked_size({layout.shape[d], std::abs(std::max(layout.strides[d], -INT64_MAX))});
+      for (int d = 0; d < rank; ++d)
+        checked_size({layout.shape[d], std::abs(std::max(layout.strides[d], -INT64_MAX))});
       const auto [lowest, highest] = layout.extremes();
       layout.offset = -lowest;
       count = checked_size({highest - lowest + 1});
@@ -133,7 +154,8 @@ gpulib_status gpulib_wrap(gpulib_device device, void* pointer, gpulib_dtype dtyp
       if (*adopted && release) release(user);
     });
     memory->read_only = read_only != 0;
-    call.publish({std::make_shared<Storage>(context, count, dtype, std::move(memory)), layout}, array);
+    call.publish({std::make_shared<Storage>(context, count, dtype, std::move(memory)), layout},
+                 array);
     *adopted = true;
   });
 }

@@ -20,7 +20,8 @@ endforeach()
 
 set(stubs ${package}/_core/__init__.pyi)
 add_custom_command(OUTPUT ${stubs} DEPENDS gpulib_python ${copies} WORKING_DIRECTORY ${package}/..
-  COMMAND ${Python_EXECUTABLE} -m nanobind.stubgen --quiet --recursive -i . -m gpulib._core -O gpulib)
+  COMMAND ${Python_EXECUTABLE} -m nanobind.stubgen --quiet --recursive -i . -m gpulib._core -O gpulib
+          -p ${CMAKE_CURRENT_SOURCE_DIR}/extension/stub_patterns.txt)
 add_custom_target(gpulib_python_package ALL DEPENDS ${stubs})
 
 if(SKBUILD)

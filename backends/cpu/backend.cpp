@@ -13,13 +13,15 @@ void copy_bytes(void* to, const void* from, int64_t bytes) {
   constexpr int64_t parallel_bytes = int64_t{1} << 19;
   const bool overlap = std::abs(static_cast<int64_t>(address_of(to) - address_of(from))) < bytes;
   parallel_ranges(bytes, bytes >= parallel_bytes && !overlap, [&](int64_t begin, int64_t end) {
-    std::memmove(static_cast<char*>(to) + begin, static_cast<const char*>(from) + begin, end - begin);
+    std::memmove(static_cast<char*>(to) + begin, static_cast<const char*>(from) + begin,
+                 end - begin);
   });
 }
 
 gpulib_device_properties cpu_properties() {
   const char* isa = std::array{"SSE2", "AVX2", "AVX-512"}[static_cast<int>(target_isa())];
-  gpulib_device_properties properties = in_process_properties(text("x86-64 with {}", isa), GPULIB_MODE_EMULATOR);
+  gpulib_device_properties properties =
+      in_process_properties(text("x86-64 with {}", isa), GPULIB_MODE_EMULATOR);
   properties.compute_capability = 80;
   properties.processors = thread_count();
   properties.max_shared_bytes = simt::max_shared_bytes;
@@ -33,10 +35,18 @@ class CpuDevice final : public Device {
   std::unique_ptr<Buffer> create_buffer(int kind, int64_t bytes, Address foreign) override {
     return kind == GPULIB_MEMORY_FOREIGN ? heap_.adopt(foreign, bytes) : heap_.allocate(bytes);
   }
-  void upload(Address to, const void* from, int64_t bytes, Stream*, bool) override { copy_bytes(pointer_to(to), from, bytes); }
-  void download(void* to, Address from, int64_t bytes, Stream*, bool) override { copy_bytes(to, pointer_to(from), bytes); }
-  void copy(Address to, Address from, int64_t bytes, Stream*) override { copy_bytes(pointer_to(to), pointer_to(from), bytes); }
-  gpulib_memory_usage memory_usage() override { return {properties_.memory_bytes, heap_.cached_bytes(), fft_.plan_count()}; }
+  void upload(Address to, const void* from, int64_t bytes, Stream*, bool) override {
+    copy_bytes(pointer_to(to), from, bytes);
+  }
+  void download(void* to, Address from, int64_t bytes, Stream*, bool) override {
+    copy_bytes(to, pointer_to(from), bytes);
+  }
+  void copy(Address to, Address from, int64_t bytes, Stream*) override {
+    copy_bytes(pointer_to(to), pointer_to(from), bytes);
+  }
+  gpulib_memory_usage memory_usage() override {
+    return {properties_.memory_bytes, heap_.cached_bytes(), fft_.plan_count()};
+  }
   void trim() override {
     heap_.trim();
     fft_.drop_plans();
@@ -58,7 +68,8 @@ class CpuDevice final : public Device {
   bool run(const gpulib_product& job) override { return run_product(job); }
   bool run(const gpulib_transform& job) override { return fft_.transform(job); }
 
-  std::unique_ptr<Module> load_module(int /*format*/, std::string_view ptx, const std::string& origin) override {
+  std::unique_ptr<Module> load_module(int /*format*/, std::string_view ptx,
+                                      const std::string& origin) override {
     return simt::load_module(machine_, ptx, origin);
   }
 
@@ -74,7 +85,9 @@ class CpuDevice final : public Device {
 class CpuBackend final : public Backend {
  public:
   int count_devices() override { return 1; }
-  std::unique_ptr<Device> open_device(int /*index*/) override { return std::make_unique<CpuDevice>(); }
+  std::unique_ptr<Device> open_device(int /*index*/) override {
+    return std::make_unique<CpuDevice>();
+  }
   unsigned module_formats() const override { return GPULIB_FORMAT_PTX; }
 };
 

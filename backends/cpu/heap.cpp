@@ -11,7 +11,8 @@ namespace gpulib::cpu {
 namespace {
 
 constexpr int64_t alignment = 256, huge_page = int64_t{2} << 20;
-// Large arrays start at different places in their pages, or all would compete for the same cache sets.
+// Large arrays start at different places in their pages, or all would compete for the same cache
+// sets.
 constexpr int64_t stagger_step = 4096 + 5 * alignment, stagger_count = 8;
 
 /// Eight sizes for each doubling, so that similar requests reuse each other's blocks.
@@ -21,7 +22,8 @@ int64_t size_class(int64_t bytes) {
 }
 
 std::byte* map_pages(size_t bytes, int flags) {
-  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+  void* memory =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
   if (memory == MAP_FAILED) throw std::bad_alloc();
   return static_cast<std::byte*>(memory);
 }
@@ -50,14 +52,19 @@ class Heap::Allocation final : public Buffer {
  public:
   /// `block` is null for foreign memory.
   Allocation(Heap& heap, Range range, void* block, int64_t block_bytes)
-      : Buffer(range.begin), heap_(heap), entry_(heap.live_.emplace(range.begin, range.end)), block_(block), block_bytes_(block_bytes) {}
+      : Buffer(range.begin),
+        heap_(heap),
+        entry_(heap.live_.emplace(range.begin, range.end)),
+        block_(block),
+        block_bytes_(block_bytes) {}
 
   ~Allocation() override {
     heap_.live_.erase(entry_);
     ++heap_.version_;
     if (!block_) return;
     heap_.trim(heap_.max_cached_bytes_ - block_bytes_);
-    const bool kept = block_bytes_ <= heap_.max_cached_bytes_ && to_status([&] { heap_.cached_.emplace(block_bytes_, block_); }) == GPULIB_OK;
+    const bool kept = block_bytes_ <= heap_.max_cached_bytes_ &&
+                      to_status([&] { heap_.cached_.emplace(block_bytes_, block_); }) == GPULIB_OK;
     if (kept) {
       heap_.cached_bytes_ += block_bytes_;
     } else {
@@ -78,14 +85,16 @@ std::unique_ptr<Buffer> Heap::allocate(int64_t bytes) {
   const int64_t block_bytes = size_class(padded + (large ? stagger_step * stagger_count : 0));
   void* block = nullptr;
   // The most recently freed block is the likeliest to be in a cache.
-  if (auto found = cached_.upper_bound(block_bytes); found != cached_.begin() && (--found)->first == block_bytes) {
+  if (auto found = cached_.upper_bound(block_bytes);
+      found != cached_.begin() && (--found)->first == block_bytes) {
     block = found->second;
     cached_.erase(found);
     cached_bytes_ -= block_bytes;
   } else {
     block = obtain(block_bytes);
   }
-  const Address address = address_of(block) + (large ? large_count_++ % stagger_count * stagger_step : 0);
+  const Address address =
+      address_of(block) + (large ? large_count_++ % stagger_count * stagger_step : 0);
   return std::make_unique<Allocation>(*this, Range{address, address + padded}, block, block_bytes);
 }
 
@@ -95,7 +104,8 @@ std::unique_ptr<Buffer> Heap::adopt(Address address, int64_t bytes) {
 
 Range Heap::find(Address address, uint64_t bytes) const {
   // Foreign ranges may overlap, so the nearest one is not the only candidate.
-  for (auto entry = std::make_reverse_iterator(live_.upper_bound(address)); entry != live_.rend(); ++entry) {
+  for (auto entry = std::make_reverse_iterator(live_.upper_bound(address)); entry != live_.rend();
+       ++entry) {
     if (const Range range{entry->first, entry->second}; range.holds(address, bytes)) return range;
   }
   return {};

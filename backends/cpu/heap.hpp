@@ -8,7 +8,9 @@ namespace gpulib::cpu {
 
 struct Range {
   Address begin = 0, end = 0;
-  bool holds(Address address, uint64_t bytes) const { return address >= begin && address <= end && bytes <= end - address; }
+  bool holds(Address address, uint64_t bytes) const {
+    return address >= begin && address <= end && bytes <= end - address;
+  }
 };
 
 /// The device's memory. It keeps freed blocks, because fresh pages cost more than most operations,

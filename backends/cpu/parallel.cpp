@@ -33,7 +33,8 @@ void parallel(int64_t max_threads, const std::function<void(int, int)>& body) {
 #pragma omp parallel
   try {
     const DefaultFloatingPoint mode;
-    if (omp_get_thread_num() < threads) body(omp_get_thread_num(), std::min(threads, omp_get_num_threads()));
+    if (omp_get_thread_num() < threads)
+      body(omp_get_thread_num(), std::min(threads, omp_get_num_threads()));
   } catch (...) {
     const std::scoped_lock lock(mutex);
     if (!failure) failure = std::current_exception();

@@ -16,7 +16,9 @@ void parallel(int64_t max_threads, const std::function<void(int, int)>& body);
 template <typename Body>
 void parallel_ranges(int64_t count, bool worthwhile, Body body) {
   if (!worthwhile || count < 2) return body(0, count);
-  parallel(count, [&](int thread, int threads) { body(count * thread / threads, count * (thread + 1) / threads); });
+  parallel(count, [&](int thread, int threads) {
+    body(count * thread / threads, count * (thread + 1) / threads);
+  });
 }
 
 }  // namespace gpulib::cpu

@@ -18,17 +18,20 @@ class CudaDevice final : public Device {
     if (kind == GPULIB_MEMORY_DEVICE) return gpu_.allocate(bytes);
     if (kind == GPULIB_MEMORY_PINNED) return gpu_.allocate_pinned(bytes);
     if (!gpu_.knows_address(foreign) || !gpu_.knows_address(foreign + bytes - 1)) {
-      fail(GPULIB_ERROR_VALUE, "the {} bytes at {:#x} are not memory that the GPU can use", bytes, foreign);
+      fail(GPULIB_ERROR_VALUE, "the {} bytes at {:#x} are not memory that the GPU can use", bytes,
+           foreign);
     }
     return std::make_unique<Buffer>(foreign);
   }
   void upload(Address to, const void* from, int64_t bytes, Stream* stream, bool wait) override {
     const Gpu::Scope scope(gpu_);
-    transfers_.upload(to, static_cast<const std::byte*>(from), bytes, CudaStream::handle_of(stream), wait);
+    transfers_.upload(to, static_cast<const std::byte*>(from), bytes, CudaStream::handle_of(stream),
+                      wait);
   }
   void download(void* to, Address from, int64_t bytes, Stream* stream, bool wait) override {
     const Gpu::Scope scope(gpu_);
-    transfers_.download(static_cast<std::byte*>(to), from, bytes, CudaStream::handle_of(stream), wait);
+    transfers_.download(static_cast<std::byte*>(to), from, bytes, CudaStream::handle_of(stream),
+                        wait);
   }
   void copy(Address to, Address from, int64_t bytes, Stream* stream) override {
     const Gpu::Scope scope(gpu_);
@@ -62,7 +65,8 @@ class CudaDevice final : public Device {
     return with_room([&] { fft_.transform(job); });
   }
 
-  std::unique_ptr<Module> load_module(int format, std::string_view image, const std::string& origin) override {
+  std::unique_ptr<Module> load_module(int format, std::string_view image,
+                                      const std::string& origin) override {
     std::unique_ptr<Module> module;
     with_room([&] { module = std::make_unique<CudaModule>(gpu_, format, image, origin); });
     return module;
@@ -84,7 +88,8 @@ class CudaDevice final : public Device {
   }
   void await_event(Stream* stream, Event& event) override {
     const Gpu::Scope scope(gpu_);
-    gpu_.check(driver().cuStreamWaitEvent(CudaStream::handle_of(stream), static_cast<CudaEvent&>(event).handle(), 0));
+    gpu_.check(driver().cuStreamWaitEvent(CudaStream::handle_of(stream),
+                                          static_cast<CudaEvent&>(event).handle(), 0));
   }
 
  private:
@@ -116,8 +121,12 @@ class CudaBackend final : public Backend {
     driver().cuDeviceGetCount(&count);
     return count;
   }
-  std::unique_ptr<Device> open_device(int index) override { return std::make_unique<CudaDevice>(index); }
-  unsigned module_formats() const override { return GPULIB_FORMAT_PTX | GPULIB_FORMAT_CUBIN | GPULIB_FORMAT_FATBIN; }
+  std::unique_ptr<Device> open_device(int index) override {
+    return std::make_unique<CudaDevice>(index);
+  }
+  unsigned module_formats() const override {
+    return GPULIB_FORMAT_PTX | GPULIB_FORMAT_CUBIN | GPULIB_FORMAT_FATBIN;
+  }
 };
 
 }  // namespace

@@ -17,18 +17,21 @@ Driver load_driver() {
   try {
     SharedLibrary({"libcuda.so.1"}).bind(find, "cuGetProcAddress_v2");
   } catch (const Error& error) {
-    fail(GPULIB_ERROR_BACKEND, "no NVIDIA driver for CUDA 12 or later was found ({})", error.what());
+    fail(GPULIB_ERROR_BACKEND, "no NVIDIA driver for CUDA 12 or later was found ({})",
+         error.what());
   }
   // The version asked for picks the signature. Flags of 0 mean the legacy default stream.
-#define FIND(name, version, ...)                                              \
-  find(#name, reinterpret_cast<void**>(&api.name), version, 0, nullptr);      \
-  if (!api.name && (version) <= oldest_driver) fail(GPULIB_ERROR_BACKEND, "the NVIDIA driver lacks " #name);
+#define FIND(name, version, ...)                                         \
+  find(#name, reinterpret_cast<void**>(&api.name), version, 0, nullptr); \
+  if (!api.name && (version) <= oldest_driver)                           \
+    fail(GPULIB_ERROR_BACKEND, "the NVIDIA driver lacks " #name);
   GPULIB_CUDA_FUNCTIONS(FIND)
 #undef FIND
   if (const int result = api.cuInit(0); result != 0) {
     const char* reason = "unknown error";
     api.cuGetErrorString(result, &reason);
-    fail(GPULIB_ERROR_BACKEND, "the NVIDIA driver cannot start: {} (error {})", reason ? reason : "", result);
+    fail(GPULIB_ERROR_BACKEND, "the NVIDIA driver cannot start: {} (error {})",
+         reason ? reason : "", result);
   }
   api.cuDriverGetVersion(&api.version);
   pthread_atfork(nullptr, nullptr, [] { forked = true; });
@@ -39,7 +42,10 @@ Driver load_driver() {
 
 const Driver& driver() {
   static const Driver api = load_driver();
-  if (forked) fail(GPULIB_ERROR_DEVICE_LOST, "CUDA cannot be used after a fork from a process that had used it; start the child afresh (spawn)");
+  if (forked)
+    fail(GPULIB_ERROR_DEVICE_LOST,
+         "CUDA cannot be used after a fork from a process that had used it; start the child afresh "
+         "(spawn)");
   return api;
 }
 

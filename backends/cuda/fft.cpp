@@ -17,7 +17,8 @@ struct Library {
   int (*destroy)(int) = nullptr;
   int (*set_auto_allocation)(int, int) = nullptr;
   int (*set_work_area)(int, Address) = nullptr;
-  int (*make_plan)(int, int, const int64_t*, int64_t*, int64_t, int64_t, int64_t*, int64_t, int64_t, int, int64_t, int64_t*) = nullptr;
+  int (*make_plan)(int, int, const int64_t*, int64_t*, int64_t, int64_t, int64_t*, int64_t, int64_t,
+                   int, int64_t, int64_t*) = nullptr;
   int (*execute)(int, Address, Address, int) = nullptr;
 
   Library() try {
@@ -29,7 +30,8 @@ struct Library {
     library.bind(make_plan, "cufftMakePlanMany64");
     library.bind(execute, "cufftXtExec");
   } catch (const Error& error) {
-    fail(GPULIB_ERROR_BACKEND, "FFTs on the GPU need cuFFT, from the CUDA Toolkit ({})", error.what());
+    fail(GPULIB_ERROR_BACKEND, "FFTs on the GPU need cuFFT, from the CUDA Toolkit ({})",
+         error.what());
   }
 };
 
@@ -53,8 +55,9 @@ class Fft::Plan {
     int first = 0;
     while (first + 1 < job.rank && job.lengths[first] == 1) ++first;
     check(library().set_auto_allocation(handle_, 0));
-    check(library().make_plan(handle_, job.rank - first, job.lengths + first, nullptr, 1, 0, nullptr, 1, 0,
-                              Library::types[job.dtype == GPULIB_COMPLEX128][job.kind], job.batch, &work_bytes_));
+    check(library().make_plan(
+        handle_, job.rank - first, job.lengths + first, nullptr, 1, 0, nullptr, 1, 0,
+        Library::types[job.dtype == GPULIB_COMPLEX128][job.kind], job.batch, &work_bytes_));
   }
   ~Plan() { library().destroy(handle_); }
 
@@ -62,7 +65,8 @@ class Fft::Plan {
     const auto work = work_bytes_ > 0 ? gpu.allocate(work_bytes_) : nullptr;
     if (work) check(library().set_work_area(handle_, work->address()));
     const bool inverse = job.kind == GPULIB_FFT_INVERSE || job.kind == GPULIB_FFT_TO_REAL;
-    check(library().execute(handle_, job.input, job.output, inverse ? Library::inverse : Library::forward));
+    check(library().execute(handle_, job.input, job.output,
+                            inverse ? Library::inverse : Library::forward));
   }
 
  private:
@@ -78,7 +82,10 @@ Fft::~Fft() = default;
 void Fft::drop_plans() { plans_.clear(); }
 
 void Fft::transform(const gpulib_transform& job) {
-  const Hash key = Hash().add(Library::types[job.dtype == GPULIB_COMPLEX128][job.kind]).add(job.batch).add_items(std::span(job.lengths, job.rank));
+  const Hash key = Hash()
+                       .add(Library::types[job.dtype == GPULIB_COMPLEX128][job.kind])
+                       .add(job.batch)
+                       .add_items(std::span(job.lengths, job.rank));
   plans_.get(key, [&] { return std::make_unique<Plan>(job); })->execute(gpu_, job);
 }
 

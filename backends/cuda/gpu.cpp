@@ -14,7 +14,8 @@ bool is_fatal(int result) {
 class OwnedBuffer final : public Buffer {
  public:
   using Free = void (*)(Address);
-  OwnedBuffer(const Gpu& gpu, Address address, Free free) : Buffer(address), gpu_(gpu), free_(free) {}
+  OwnedBuffer(const Gpu& gpu, Address address, Free free)
+      : Buffer(address), gpu_(gpu), free_(free) {}
   ~OwnedBuffer() override {
     gpu_.quietly([&] { free_(address()); });
   }
@@ -82,25 +83,31 @@ void Gpu::raise(int result) const {
   for (size_t age = 1; age <= std::min(launch_count_, recent_launches_.size()); ++age) {
     launches.push_back(recent_launches_[(launch_count_ - age) % recent_launches_.size()]);
   }
-  fail(GPULIB_ERROR_DEVICE_LOST, "the GPU is lost until the process restarts: {}. Recent launches, newest first: {}", reason, join(launches));
+  fail(GPULIB_ERROR_DEVICE_LOST,
+       "the GPU is lost until the process restarts: {}. Recent launches, newest first: {}", reason,
+       join(launches));
 }
 
 std::unique_ptr<Buffer> Gpu::allocate(int64_t bytes) const {
   DevicePointer address = 0;
   if (!pool_) {
     check(driver().cuMemAlloc(&address, bytes));
-    return std::make_unique<OwnedBuffer>(*this, address, [](Address freed) { driver().cuMemFree(freed); });
+    return std::make_unique<OwnedBuffer>(*this, address,
+                                         [](Address freed) { driver().cuMemFree(freed); });
   }
   check(driver().cuMemAllocFromPoolAsync(&address, bytes, pool_, nullptr));
-  return std::make_unique<OwnedBuffer>(*this, address, [](Address freed) { driver().cuMemFreeAsync(freed, nullptr); });
+  return std::make_unique<OwnedBuffer>(
+      *this, address, [](Address freed) { driver().cuMemFreeAsync(freed, nullptr); });
 }
 
 std::unique_ptr<Buffer> Gpu::allocate_pinned(int64_t bytes) const {
   void* memory = nullptr;
   const int result = driver().cuMemHostAlloc(&memory, bytes, host_portable);
-  if (result == error_out_of_memory) fail(GPULIB_ERROR_MEMORY, "cannot pin {} bytes of host memory", bytes);
+  if (result == error_out_of_memory)
+    fail(GPULIB_ERROR_MEMORY, "cannot pin {} bytes of host memory", bytes);
   check(result);
-  return std::make_unique<OwnedBuffer>(*this, address_of(memory), [](Address freed) { driver().cuMemFreeHost(pointer_to(freed)); });
+  return std::make_unique<OwnedBuffer>(
+      *this, address_of(memory), [](Address freed) { driver().cuMemFreeHost(pointer_to(freed)); });
 }
 
 gpulib_memory_usage Gpu::memory_usage() const {
@@ -120,12 +127,14 @@ void Gpu::trim() const {
   if (pool_) check(driver().cuMemPoolTrimTo(pool_, 0));
 }
 
-void Gpu::launch(Handle function, std::string_view name, Dim3 grid, Dim3 block, int64_t shared_bytes, void* const* arguments, Handle stream) {
+void Gpu::launch(Handle function, std::string_view name, Dim3 grid, Dim3 block,
+                 int64_t shared_bytes, void* const* arguments, Handle stream) {
   {
     const std::scoped_lock lock(history_mutex_);
     recent_launches_[launch_count_++ % recent_launches_.size()] = name;
   }
-  check(driver().cuLaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes, stream, const_cast<void**>(arguments), nullptr));
+  check(driver().cuLaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                                shared_bytes, stream, const_cast<void**>(arguments), nullptr));
 }
 
 bool Gpu::knows_address(Address address) const {
@@ -136,7 +145,9 @@ bool Gpu::knows_address(Address address) const {
   return type != 0;
 }
 
-CudaStream::CudaStream(const Gpu& gpu) : gpu_(gpu) { gpu.check(driver().cuStreamCreate(&handle_, stream_non_blocking)); }
+CudaStream::CudaStream(const Gpu& gpu) : gpu_(gpu) {
+  gpu.check(driver().cuStreamCreate(&handle_, stream_non_blocking));
+}
 
 CudaStream::~CudaStream() {
   // Once it is gone, nothing could wait for its work.
@@ -146,7 +157,9 @@ CudaStream::~CudaStream() {
   });
 }
 
-CudaEvent::CudaEvent(const Gpu& gpu, bool timed) : gpu_(gpu) { gpu.check(driver().cuEventCreate(&handle_, timed ? 0 : event_untimed)); }
+CudaEvent::CudaEvent(const Gpu& gpu, bool timed) : gpu_(gpu) {
+  gpu.check(driver().cuEventCreate(&handle_, timed ? 0 : event_untimed));
+}
 
 CudaEvent::~CudaEvent() {
   gpu_.quietly([&] { driver().cuEventDestroy(handle_); });
@@ -163,7 +176,8 @@ bool CudaEvent::poll(bool wait) {
 double CudaEvent::milliseconds_since(Event& start) {
   const Gpu::Scope scope(gpu_);
   float milliseconds = 0;
-  gpu_.check(driver().cuEventElapsedTime(&milliseconds, static_cast<CudaEvent&>(start).handle_, handle_));
+  gpu_.check(
+      driver().cuEventElapsedTime(&milliseconds, static_cast<CudaEvent&>(start).handle_, handle_));
   return milliseconds;
 }
 

@@ -55,7 +55,8 @@ class Gpu {
   void trim() const;
 
   /// `name` is remembered for the message about a later fault.
-  void launch(Handle function, std::string_view name, Dim3 grid, Dim3 block, int64_t shared_bytes, void* const* arguments, Handle stream = nullptr);
+  void launch(Handle function, std::string_view name, Dim3 grid, Dim3 block, int64_t shared_bytes,
+              void* const* arguments, Handle stream = nullptr);
 
   /// Whether the driver has device, pinned or managed memory at this address.
   bool knows_address(Address address) const;
@@ -77,7 +78,9 @@ class CudaStream final : public Stream {
  public:
   explicit CudaStream(const Gpu& gpu);
   ~CudaStream() override;
-  static Handle handle_of(Stream* stream) { return stream ? static_cast<CudaStream*>(stream)->handle_ : nullptr; }
+  static Handle handle_of(Stream* stream) {
+    return stream ? static_cast<CudaStream*>(stream)->handle_ : nullptr;
+  }
 
  private:
   const Gpu& gpu_;

@@ -15,19 +15,24 @@ class KernelCache {
   /// The kernel named "run" in the source that `write_source()` returns, which `key` stands for.
   template <typename WriteSource>
   Handle get(const Hash& key, WriteSource write_source) {
-    return entries_.get(key, [&] {
-      auto module = CudaModule::compile(gpu_, write_source());
-      return Entry{module->find_function("run"), std::move(module)};
-    }).function;
+    return entries_
+        .get(key,
+             [&] {
+               auto module = CudaModule::compile(gpu_, write_source());
+               return Entry{module->find_function("run"), std::move(module)};
+             })
+        .function;
   }
 
   /// Launches `source` after the lines of `definitions`, with 64-bit arguments, on the default
   /// stream. `name` stands for the source.
   template <typename... Args>
-  void launch(std::string_view name, const std::string& definitions, std::string_view source, int64_t blocks, int threads, Args... args) {
+  void launch(std::string_view name, const std::string& definitions, std::string_view source,
+              int64_t blocks, int threads, Args... args) {
     static_assert(((sizeof(Args) == 8) && ...));
     const Handle function = get(Hash().add(name).add(definitions), [&] {
-      return text("typedef long long i64;\ntypedef unsigned long long u64;\n{}\n{}", definitions, source);
+      return text("typedef long long i64;\ntypedef unsigned long long u64;\n{}\n{}", definitions,
+                  source);
     });
     void* arguments[] = {&args...};
     gpu_.launch(function, name, {blocks}, {threads}, 0, arguments);

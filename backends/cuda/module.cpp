@@ -45,15 +45,20 @@ std::string assemble(const Gpu& gpu, std::string ptx, const std::string& origin)
   trace("compiling {} with the driver", origin);
   void* cubin = nullptr;
   size_t size = 0;
-  int result = api.cuLinkAddData(link, jit_input_ptx, ptx.data(), ptx.size() + 1, origin.c_str(), 0, nullptr, nullptr);
+  int result = api.cuLinkAddData(link, jit_input_ptx, ptx.data(), ptx.size() + 1, origin.c_str(), 0,
+                                 nullptr, nullptr);
   if (result == 0) result = api.cuLinkComplete(link, &cubin, &size);
   if (result == error_ptx_version) {
     ptx::Lexer header(ptx, origin);
     header.take();
-    fail(GPULIB_ERROR_UNSUPPORTED, "{} has PTX version {}, which this driver, for CUDA {}.{}, cannot read. Update the driver, compile "
-         "with an older Toolkit, or load the CUDA C++ source.\n{}", origin, header.take().text, api.version / 1000, api.version % 1000 / 10, log.data());
+    fail(GPULIB_ERROR_UNSUPPORTED,
+         "{} has PTX version {}, which this driver, for CUDA {}.{}, cannot read. Update the "
+         "driver, compile "
+         "with an older Toolkit, or load the CUDA C++ source.\n{}",
+         origin, header.take().text, api.version / 1000, api.version % 1000 / 10, log.data());
   }
-  if (result != 0 && log[0] != '\0') fail(GPULIB_ERROR_COMPILE, "the driver cannot compile {}:\n{}", origin, log.data());
+  if (result != 0 && log[0] != '\0')
+    fail(GPULIB_ERROR_COMPILE, "the driver cannot compile {}:\n{}", origin, log.data());
   gpu.check(result);
   return {static_cast<const char*>(cubin), size};
 }
@@ -61,24 +66,31 @@ std::string assemble(const Gpu& gpu, std::string ptx, const std::string& origin)
 template <typename T>
 T read_at(std::string_view image, uint64_t offset) {
   T value{};
-  if (offset <= image.size() && sizeof value <= image.size() - offset) std::memcpy(&value, image.data() + offset, sizeof value);
+  if (offset <= image.size() && sizeof value <= image.size() - offset)
+    std::memcpy(&value, image.data() + offset, sizeof value);
   return value;
 }
 
 /// The driver is not told an image's size, so it would read past the end of a truncated one.
 bool is_whole(int format, std::string_view image) {
-  const auto holds = [&](uint64_t offset, uint64_t bytes) { return offset <= image.size() && bytes <= image.size() - offset; };
-  if (format == GPULIB_FORMAT_FATBIN) return holds(0, 16) && holds(read_at<uint16_t>(image, 6), read_at<uint64_t>(image, 8));
+  const auto holds = [&](uint64_t offset, uint64_t bytes) {
+    return offset <= image.size() && bytes <= image.size() - offset;
+  };
+  if (format == GPULIB_FORMAT_FATBIN)
+    return holds(0, 16) && holds(read_at<uint16_t>(image, 6), read_at<uint64_t>(image, 8));
   const auto header = read_at<Elf64_Ehdr>(image, 0);
-  if (header.e_shnum == 0 || !holds(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr))) return false;
+  if (header.e_shnum == 0 || !holds(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr)))
+    return false;
   return holds(header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr));
 }
 
 class CudaFunction final : public Function {
  public:
-  CudaFunction(Gpu& gpu, Handle handle, std::string name) : gpu_(gpu), handle_(handle), name_(std::move(name)) {
+  CudaFunction(Gpu& gpu, Handle handle, std::string name)
+      : gpu_(gpu), handle_(handle), name_(std::move(name)) {
     properties_ = {attribute(function_max_threads), attribute(function_static_shared)};
-    const auto room = static_cast<int>(gpu.properties().max_shared_bytes - properties_.static_shared_bytes);
+    const auto room =
+        static_cast<int>(gpu.properties().max_shared_bytes - properties_.static_shared_bytes);
     gpu_.check(driver().cuFuncSetAttribute(handle_, function_max_dynamic_shared, room));
   }
 
@@ -86,8 +98,11 @@ class CudaFunction final : public Function {
 
   void launch(const gpulib_launch& launch, void* const* arguments, Stream* stream) override {
     const Gpu::Scope scope(gpu_);
-    const auto dim3 = [](const int64_t* extents) { return Dim3{extents[0], extents[1], extents[2]}; };
-    gpu_.launch(handle_, name_, dim3(launch.grid), dim3(launch.block), launch.shared_bytes, arguments, CudaStream::handle_of(stream));
+    const auto dim3 = [](const int64_t* extents) {
+      return Dim3{extents[0], extents[1], extents[2]};
+    };
+    gpu_.launch(handle_, name_, dim3(launch.grid), dim3(launch.block), launch.shared_bytes,
+                arguments, CudaStream::handle_of(stream));
   }
 
  private:
@@ -105,19 +120,22 @@ class CudaFunction final : public Function {
 
 }  // namespace
 
-CudaModule::CudaModule(Gpu& gpu, int format, std::string_view image, const std::string& origin) : gpu_(gpu) {
+CudaModule::CudaModule(Gpu& gpu, int format, std::string_view image, const std::string& origin)
+    : gpu_(gpu) {
   const Gpu::Scope scope(gpu);
   const int capability = gpu.properties().compute_capability;
   std::string binary(image);
   if (format == GPULIB_FORMAT_PTX) {
     const std::string ptx = pin_rounding(image, origin);
-    binary = compile_cached(Hash().add("cubin").add(driver().version).add(capability).add(ptx), [&] { return assemble(gpu, ptx, origin); });
+    binary = compile_cached(Hash().add("cubin").add(driver().version).add(capability).add(ptx),
+                            [&] { return assemble(gpu, ptx, origin); });
   } else if (!is_whole(format, image)) {
     fail(GPULIB_ERROR_COMPILE, "{} is cut short", origin);
   }
   const int result = driver().cuModuleLoadData(&handle_, binary.data());
   if (result == error_invalid_image || result == error_no_binary) {
-    fail(GPULIB_ERROR_COMPILE, "{} has no valid code for this GPU, which is sm_{}: {}", origin, capability, describe_result(result));
+    fail(GPULIB_ERROR_COMPILE, "{} has no valid code for this GPU, which is sm_{}: {}", origin,
+         capability, describe_result(result));
   }
   gpu.check(result);
 }
@@ -131,9 +149,14 @@ CudaModule::~CudaModule() {
 
 std::unique_ptr<CudaModule> CudaModule::compile(Gpu& gpu, std::string source) {
   const int capability = gpu.properties().compute_capability;
-  const nvrtc::Request request{.source = std::move(source), .file_name = "gpulib_array.cu", .options = {"--std=c++17"},
-                               .compute_capability = capability, .machine_code = nvrtc::knows(capability)};
-  return std::make_unique<CudaModule>(gpu, request.machine_code ? GPULIB_FORMAT_CUBIN : GPULIB_FORMAT_PTX, nvrtc::compile(request).image, request.file_name);
+  const nvrtc::Request request{.source = std::move(source),
+                               .file_name = "gpulib_array.cu",
+                               .options = {"--std=c++17"},
+                               .compute_capability = capability,
+                               .machine_code = nvrtc::knows(capability)};
+  return std::make_unique<CudaModule>(
+      gpu, request.machine_code ? GPULIB_FORMAT_CUBIN : GPULIB_FORMAT_PTX,
+      nvrtc::compile(request).image, request.file_name);
 }
 
 Handle CudaModule::find_function(const std::string& name) const {
@@ -160,7 +183,8 @@ Variable CudaModule::find_variable(const std::string& name) {
 gpulib_kernel_description CudaModule::describe_kernel(int index) {
   const Gpu::Scope scope(gpu_);
   const Driver& api = driver();
-  if (!api.cuFuncGetParamInfo) fail(GPULIB_ERROR_UNSUPPORTED, "cubins and fat binaries need a driver for CUDA 12.4 or later");
+  if (!api.cuFuncGetParamInfo)
+    fail(GPULIB_ERROR_UNSUPPORTED, "cubins and fat binaries need a driver for CUDA 12.4 or later");
   if (functions_.empty()) {
     unsigned count = 0;
     gpu_.check(api.cuModuleGetFunctionCount(&count, handle_));
@@ -174,7 +198,8 @@ gpulib_kernel_description CudaModule::describe_kernel(int index) {
   gpu_.check(api.cuFuncGetName(&name, functions_[index]));
   std::vector<int64_t>& sizes = parameter_sizes_[index];
   size_t offset = 0, size = 0;
-  while (api.cuFuncGetParamInfo(functions_[index], sizes.size(), &offset, &size) == 0) sizes.push_back(static_cast<int64_t>(size));
+  while (api.cuFuncGetParamInfo(functions_[index], sizes.size(), &offset, &size) == 0)
+    sizes.push_back(static_cast<int64_t>(size));
   return {name, sizes.data(), static_cast<int32_t>(sizes.size())};
 }
 

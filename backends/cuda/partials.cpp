@@ -4,7 +4,8 @@
 
 namespace gpulib::cuda {
 
-FoldOfPartials::FoldOfPartials(const gpulib_program_run& first, Address partials, int64_t splits, bool splits_adjacent) {
+FoldOfPartials::FoldOfPartials(const gpulib_program_run& first, Address partials, int64_t splits,
+                               bool splits_adjacent) {
   const gpulib_output& original = first.program->outputs[0];
   const gpulib_operand& result = first.operands[original.operand];
   types_[0] = accumulator_type(*first.program);
@@ -28,7 +29,12 @@ FoldOfPartials::FoldOfPartials(const gpulib_program_run& first, Address partials
 
   operands_[0] = {partials, count, 0, input_strides_.data()};
   operands_[1] = {result.address, result.length, result.offset, output_strides_.data()};
-  run_ = {&program_, operands_, nullptr, extents_.data(), static_cast<int32_t>(extents_.size()), 1U << split_dimension};
+  run_ = {&program_,
+          operands_,
+          nullptr,
+          extents_.data(),
+          static_cast<int32_t>(extents_.size()),
+          1U << split_dimension};
 }
 
 }  // namespace gpulib::cuda

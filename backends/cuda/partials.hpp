@@ -13,7 +13,8 @@ class FoldOfPartials {
  public:
   /// `partials` holds `splits` values for each kept point: next to each other if
   /// `splits_adjacent`, and otherwise as `splits` whole arrays of the kept points.
-  FoldOfPartials(const gpulib_program_run& first, Address partials, int64_t splits, bool splits_adjacent);
+  FoldOfPartials(const gpulib_program_run& first, Address partials, int64_t splits,
+                 bool splits_adjacent);
   FoldOfPartials(const FoldOfPartials&) = delete;
   FoldOfPartials& operator=(const FoldOfPartials&) = delete;
 

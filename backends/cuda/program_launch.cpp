@@ -24,10 +24,14 @@ int choose_width(const gpulib_program_run& run) {
   const gpulib_program& program = *run.program;
   int widest = is_reduction(program) || program.instruction_count > 16 ? 4 : 1;
   for (int i = 0; i < program.operand_count; ++i) {
-    if (role_of(program, i) != Role::index && role_of(program, i) != Role::reduced) widest = std::max(widest, size_of(program.operand_types[i]));
+    if (role_of(program, i) != Role::index && role_of(program, i) != Role::reduced)
+      widest = std::max(widest, size_of(program.operand_types[i]));
   }
   const int width = packet_bytes / widest;
-  return program.instruction_count > max_wide_instructions || run.extents[run.rank - 1] < int64_t{4} * width ? 1 : width;
+  return program.instruction_count > max_wide_instructions ||
+                 run.extents[run.rank - 1] < int64_t{4} * width
+             ? 1
+             : width;
 }
 
 Variant choose_variant(const gpulib_program_run& run) {
@@ -51,21 +55,27 @@ Variant choose_variant(const gpulib_program_run& run) {
 
 bool has_transposed_operand(const gpulib_program_run& run, const Variant& variant) {
   for (int i = 0; i < run.program->operand_count && run.rank > 1; ++i) {
-    if (variant.steps[i] == Step::general && run.operands[i].strides[run.rank - 2] == 1) return true;
+    if (variant.steps[i] == Step::general && run.operands[i].strides[run.rank - 2] == 1)
+      return true;
   }
   return false;
 }
 
 /// Threads along the last dimension; the rest of the block covers rows.
-int64_t choose_columns(const gpulib_program_run& run, const Variant& variant, int64_t kept_rows, int64_t wanted_blocks) {
+int64_t choose_columns(const gpulib_program_run& run, const Variant& variant, int64_t kept_rows,
+                       int64_t wanted_blocks) {
   const int64_t packets = ceil_div(run.extents[run.rank - 1], variant.width);
-  const auto covering = [](int64_t count) { return std::min<int64_t>(static_cast<int64_t>(std::bit_ceil<uint64_t>(count)), block_threads); };
+  const auto covering = [](int64_t count) {
+    return std::min<int64_t>(static_cast<int64_t>(std::bit_ceil<uint64_t>(count)), block_threads);
+  };
   int64_t columns = covering(packets);
   if (has_transposed_operand(run, variant)) return std::min<int64_t>(columns, 16);
   if (!is_reduction(*run.program)) return columns;
   if (!variant.reduces_last()) return std::min<int64_t>(columns, 32);
   // With rows to spare, fewer threads on each spend less of their time combining.
-  while (columns > 8 && packets < 2 * columns * min_turns_per_thread && kept_rows * columns > wanted_blocks * block_threads) columns /= 2;
+  while (columns > 8 && packets < 2 * columns * min_turns_per_thread &&
+         kept_rows * columns > wanted_blocks * block_threads)
+    columns /= 2;
   return columns;
 }
 
@@ -77,9 +87,11 @@ void run_program(KernelCache& kernels, const gpulib_program_run& run) {
   Variant variant = choose_variant(run);
   const uint32_t outer = (1U << (run.rank - 1)) - 1;
   const int64_t length = run.extents[run.rank - 1];
-  const int64_t kept_rows = Subspace(run, outer & ~run.reduced).size(), reduced_rows = Subspace(run, outer & run.reduced).size();
+  const int64_t kept_rows = Subspace(run, outer & ~run.reduced).size(),
+                reduced_rows = Subspace(run, outer & run.reduced).size();
   const int64_t wanted_blocks = int64_t{gpu.properties().processors} * blocks_per_processor;
-  const int64_t columns = choose_columns(run, variant, kept_rows, wanted_blocks), rows = block_threads / columns;
+  const int64_t columns = choose_columns(run, variant, kept_rows, wanted_blocks),
+                rows = block_threads / columns;
   const int64_t tiles = ceil_div(length, columns * variant.width);
 
   Dim3 grid{tiles * ceil_div(kept_rows, rows)};
@@ -89,26 +101,40 @@ void run_program(KernelCache& kernels, const gpulib_program_run& run) {
     const int64_t turns = along ? tiles * reduced_rows : ceil_div(reduced_rows, rows);
     grid.x = along ? ceil_div(kept_rows, rows) : tiles * kept_rows;
     // A second stage costs a launch, which a few more turns do not.
-    grid.y = turns <= 32 ? 1 : std::clamp<int64_t>(wanted_blocks / grid.x, 1, turns / min_turns_per_thread);
+    grid.y = turns <= 32
+                 ? 1
+                 : std::clamp<int64_t>(wanted_blocks / grid.x, 1, turns / min_turns_per_thread);
     variant.split = grid.y > 1;
-    if (variant.split) partials = gpu.allocate(grid.y * kept_rows * (along ? 1 : length) * size_of(accumulator_type(program)));
+    if (variant.split)
+      partials = gpu.allocate(grid.y * kept_rows * (along ? 1 : length) *
+                              size_of(accumulator_type(program)));
   }
-  if (grid.x > gpu.properties().max_grid[0]) fail(GPULIB_ERROR_VALUE, "the operation needs {} blocks, which is beyond the GPU's limit", grid.x);
+  if (grid.x > gpu.properties().max_grid[0])
+    fail(GPULIB_ERROR_VALUE, "the operation needs {} blocks, which is beyond the GPU's limit",
+         grid.x);
 
-  boost::container::small_vector<int64_t, 96> words = {tiles, kept_rows, reduced_rows, partials ? static_cast<int64_t>(partials->address()) : 0};
+  boost::container::small_vector<int64_t, 96> words = {
+      tiles, kept_rows, reduced_rows, partials ? static_cast<int64_t>(partials->address()) : 0};
   words.insert(words.end(), run.extents, run.extents + run.rank);
   for (int i = 0; i < program.operand_count; ++i) {
     const gpulib_operand& operand = run.operands[i];
-    words.push_back(static_cast<int64_t>(operand.address) + operand.offset * (operand.address == 0 ? 1 : size_of(program.operand_types[i])));
+    words.push_back(static_cast<int64_t>(operand.address) +
+                    operand.offset *
+                        (operand.address == 0 ? 1 : size_of(program.operand_types[i])));
     words.insert(words.end(), operand.strides, operand.strides + run.rank);
   }
   words.insert(words.end(), run.scalars, run.scalars + program.scalar_count);
 
-  const int64_t shape[] = {variant.rank, variant.reduced, variant.width, variant.adjacent, variant.split};
-  const Hash key = Hash{program.key[0], program.key[1]}.add_items(std::span(shape)).add_items(variant.steps);
+  const int64_t shape[] = {variant.rank, variant.reduced, variant.width, variant.adjacent,
+                           variant.split};
+  const Hash key =
+      Hash{program.key[0], program.key[1]}.add_items(std::span(shape)).add_items(variant.steps);
   void* arguments = words.data();
-  gpu.launch(kernels.get(key, [&] { return program_source(program, variant); }), "array program", grid, {columns, rows}, 0, &arguments);
-  if (partials) run_program(kernels, FoldOfPartials(run, partials->address(), grid.y, variant.reduces_last()).run());
+  gpu.launch(kernels.get(key, [&] { return program_source(program, variant); }), "array program",
+             grid, {columns, rows}, 0, &arguments);
+  if (partials)
+    run_program(kernels,
+                FoldOfPartials(run, partials->address(), grid.y, variant.reduces_last()).run());
 }
 
 }  // namespace gpulib::cuda

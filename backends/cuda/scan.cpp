@@ -66,23 +66,34 @@ void run_scan(KernelCache& kernels, const gpulib_scan& scan) {
   const bool floating = is_floating(scan.dtype), adds = scan.combine == GPULIB_OP_ADD;
   const DType element = floating ? scan.dtype : integer_type(size_of(scan.dtype), false);
   const DType total = floating ? GPULIB_FLOAT64 : element;
-  const std::string definitions = text("typedef {} T;\ntypedef {} Total;\n#define OP {}\n#define IDENTITY (Total){}\n#define ITEMS {}",
-                                       type_name(element), type_name(total), adds ? '+' : '*', !adds ? "1" : floating ? "-0.0" : "0", items);
+  const std::string definitions = text(
+      "typedef {} T;\ntypedef {} Total;\n#define OP {}\n#define IDENTITY (Total){}\n#define ITEMS "
+      "{}",
+      type_name(element), type_name(total), adds ? '+' : '*',
+      !adds      ? "1"
+      : floating ? "-0.0"
+                 : "0",
+      items);
 
   const bool blockwise = scan.inner == 1 && scan.length > 64;
   const int64_t lines = scan.outer * scan.inner;
   const int64_t wanted_threads = int64_t{kernels.gpu().properties().processors} * 2048;
-  const int64_t chunk = blockwise ? int64_t{threads} * items : std::max<int64_t>(ceil_div(scan.length, ceil_div(wanted_threads, lines)), 64);
+  const int64_t chunk =
+      blockwise ? int64_t{threads} * items
+                : std::max<int64_t>(ceil_div(scan.length, ceil_div(wanted_threads, lines)), 64);
   const int64_t chunks = ceil_div(scan.length, chunk), count = lines * chunks;
   const auto pass = [&](Address output, Address totals) {
-    kernels.launch(blockwise ? "scan by blocks" : "scan by threads", definitions, blockwise ? by_blocks : by_threads,
-                   blockwise ? count : ceil_div(count, threads), threads, scan.input, output, totals, scan.length, scan.inner, chunk, chunks, count);
+    kernels.launch(blockwise ? "scan by blocks" : "scan by threads", definitions,
+                   blockwise ? by_blocks : by_threads, blockwise ? count : ceil_div(count, threads),
+                   threads, scan.input, output, totals, scan.length, scan.inner, chunk, chunks,
+                   count);
   };
   if (chunks == 1) return pass(scan.output, 0);
   const auto totals = kernels.gpu().allocate(2 * count * size_of(total));
   const Address scanned = totals->address() + count * size_of(total);
   pass(0, totals->address());
-  run_scan(kernels, {total, scan.combine, scan.outer, chunks, scan.inner, totals->address(), scanned});
+  run_scan(kernels,
+           {total, scan.combine, scan.outer, chunks, scan.inner, totals->address(), scanned});
   pass(scan.output, scanned);
 }
 

@@ -126,13 +126,17 @@ extern "C" __global__ void run(const Key* keys, const i64* positions, Key* keys_
 }  // namespace
 
 void run_sort(KernelCache& kernels, const gpulib_sorting& job) {
-  const std::string definitions = text("typedef {} Key;\n#define TILE {}", type_name(job.dtype), tile);
+  const std::string definitions =
+      text("typedef {} Key;\n#define TILE {}", type_name(job.dtype), tile);
   if (job.length <= tile) {
     const auto padded = static_cast<int64_t>(std::bit_ceil<uint64_t>(job.length));
-    return kernels.launch("sorting network", definitions, network, ceil_div(job.rows, tile / padded), threads, job.keys, job.positions, job.rows, job.length, padded);
+    return kernels.launch("sorting network", definitions, network,
+                          ceil_div(job.rows, tile / padded), threads, job.keys, job.positions,
+                          job.rows, job.length, padded);
   }
   const Gpu& gpu = kernels.gpu();
-  const int64_t elements = job.rows * job.length, tiles = ceil_div(job.length, tile), counts_bytes = job.rows * 256 * tiles * 8;
+  const int64_t elements = job.rows * job.length, tiles = ceil_div(job.length, tile),
+                counts_bytes = job.rows * 256 * tiles * 8;
   const auto spare_keys = gpu.allocate(elements * size_of(job.dtype));
   const auto spare_positions = job.positions ? gpu.allocate(elements * 8) : nullptr;
   const auto counts = gpu.allocate(counts_bytes), ends = gpu.allocate(counts_bytes);
@@ -140,9 +144,12 @@ void run_sort(KernelCache& kernels, const gpulib_sorting& job) {
   std::array keys = {job.keys, spare_keys->address()};
   std::array positions = {job.positions, job.positions ? spare_positions->address() : 0};
   for (int64_t shift = 0; shift < int64_t{8} * size_of(job.dtype); shift += 8) {
-    kernels.launch("radix count", definitions, count_digits, job.rows * tiles, threads, keys[0], counts->address(), job.length, tiles, shift);
-    run_scan(kernels, {GPULIB_UINT64, GPULIB_OP_ADD, job.rows, 256 * tiles, 1, counts->address(), ends->address()});
-    kernels.launch("radix move", definitions, move_digits, job.rows * tiles, threads, keys[0], positions[0], keys[1], positions[1], ends->address(), job.length, tiles, shift);
+    kernels.launch("radix count", definitions, count_digits, job.rows * tiles, threads, keys[0],
+                   counts->address(), job.length, tiles, shift);
+    run_scan(kernels, {GPULIB_UINT64, GPULIB_OP_ADD, job.rows, 256 * tiles, 1, counts->address(),
+                       ends->address()});
+    kernels.launch("radix move", definitions, move_digits, job.rows * tiles, threads, keys[0],
+                   positions[0], keys[1], positions[1], ends->address(), job.length, tiles, shift);
     std::swap(keys[0], keys[1]);
     std::swap(positions[0], positions[1]);
   }

@@ -12,22 +12,20 @@
 namespace gpulib::cuda {
 namespace {
 
-int64_t knob(const char* name, int64_t value) { return getenv(name) ? atoll(getenv(name)) : value; }
-constexpr int64_t chunk_bytes = int64_t{2} << 20;
+constexpr int64_t chunk_bytes = int64_t{2} << 20, min_piece_bytes = int64_t{128} << 10;
 constexpr int64_t ring_chunks = 12;
-const int64_t slice_bytes = knob("SLICE", 64) << 10;
-const int64_t min_piece_bytes = knob("PIECE", 128) << 10;
-// Below this, asking the driver whether memory is pinned costs more than copying it.
-const int64_t small_bytes = knob("SMALL", 64) << 10;
-const int64_t bytes_per_helper = knob("PER", 512) << 10;
-const int max_helpers = knob("HELP", 8);
-const int64_t streaming_bytes = knob("NT", 0) << 10;
+constexpr int64_t slice_bytes = int64_t{64} << 10;
+// Up to these sizes a pipeline gains nothing.
+constexpr int64_t small_upload_bytes = int64_t{256} << 10, small_download_bytes = int64_t{64} << 10;
+constexpr int64_t bytes_per_helper = int64_t{256} << 10;
+constexpr int max_helpers = 12;
 
 /// The GPU reads memory faster than it reads what a core still holds in its cache. `to` is aligned.
 void copy_past_cache(std::byte* to, const std::byte* from, int64_t bytes) {
   int64_t at = 0;
   for (; at + 16 <= bytes; at += 16) {
-    _mm_stream_si128(reinterpret_cast<__m128i*>(to + at), _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
+    _mm_stream_si128(reinterpret_cast<__m128i*>(to + at),
+                     _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
   }
   std::memcpy(to + at, from + at, bytes - at);
   _mm_sfence();
@@ -38,20 +36,23 @@ int helpers_for(int64_t bytes) {
     cpu_set_t allowed;
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) - 1 : 0;
   }();
-  return static_cast<int>(std::min<int64_t>({(bytes - 1) / bytes_per_helper, spare_cores, max_helpers}));
+  return static_cast<int>(
+      std::min<int64_t>({(bytes - 1) / bytes_per_helper, spare_cores, max_helpers}));
 }
 
 }  // namespace
 
-/// Moves a large copy through the ring. The bus takes a piece at a time, which has a chunk to itself,
-/// and any thread copies a slice of a piece. Only the owner calls the driver, whose locks are slow.
+/// Moves a large copy through the ring. The bus takes a piece at a time, which has a chunk to
+/// itself, and any thread copies a slice of a piece. Only the owner calls the driver, whose locks
+/// are slow.
 class Transfers::Pipeline final : public Crew::Job {
  public:
   Pipeline(std::deque<Chunk>& ring, std::byte* host, int64_t bytes, bool uploading)
       : ring_(ring),
         host_(host),
         bytes_(bytes),
-        piece_bytes_(std::clamp(round_up(bytes / ring_chunks, slice_bytes), min_piece_bytes, chunk_bytes)),
+        piece_bytes_(
+            std::clamp(round_up(bytes / ring_chunks, slice_bytes), min_piece_bytes, chunk_bytes)),
         uploading_(uploading) {}
 
   int64_t pieces() const { return round_up(bytes_, piece_bytes_) / piece_bytes_; }
@@ -73,10 +74,10 @@ class Transfers::Pipeline final : public Crew::Job {
     }
     const int64_t piece = at / piece_bytes_, length = std::min(slice_bytes, bytes_ - at);
     std::byte* staged = chunk(piece).data() + at % piece_bytes_;
-    if (uploading_ && bytes_ > streaming_bytes) {
+    if (uploading_) {
       copy_past_cache(staged, host_ + at, length);
     } else {
-      std::memcpy(uploading_ ? staged : host_ + at, uploading_ ? host_ + at : staged, length);
+      std::memcpy(host_ + at, staged, length);
     }
     copied_[piece % ring_chunks] += length;
     return true;
@@ -91,7 +92,8 @@ class Transfers::Pipeline final : public Crew::Job {
   std::array<std::atomic<int64_t>, ring_chunks> copied_{};  ///< bytes, over all rounds of the ring
 };
 
-Transfers::Chunk::Chunk(const Gpu& gpu) : memory(gpu.allocate_pinned(chunk_bytes)), released(gpu, false) {}
+Transfers::Chunk::Chunk(const Gpu& gpu)
+    : memory(gpu.allocate_pinned(chunk_bytes)), released(gpu, false) {}
 
 void Transfers::prepare_ring(int64_t pieces) {
   while (std::ssize(ring_) < std::min(pieces, ring_chunks)) ring_.emplace_back(gpu_);
@@ -101,7 +103,10 @@ void Transfers::prepare_ring(int64_t pieces) {
 
 void Transfers::upload(Address to, const std::byte* from, int64_t bytes, Handle stream, bool wait) {
   const Driver& api = driver();
-  if (bytes <= small_bytes && !stream) return gpu_.check(api.cuMemcpyHtoDAsync(to, from, bytes, stream));
+  if (bytes <= small_upload_bytes && !stream) {
+    return gpu_.check(wait ? api.cuMemcpyHtoD(to, from, bytes)
+                           : api.cuMemcpyHtoDAsync(to, from, bytes, stream));
+  }
   if (gpu_.knows_address(address_of(from))) {
     gpu_.check(api.cuMemcpyAsync(to, address_of(from), bytes, stream));
     if (wait) gpu_.check(api.cuStreamSynchronize(stream));
@@ -117,10 +122,12 @@ void Transfers::upload(Address to, const std::byte* from, int64_t bytes, Handle 
   for (int64_t sent = 0, arrived = 0; sent < pieces;) {
     if (pipeline.is_copied(sent)) {
       Chunk& chunk = pipeline.chunk(sent);
-      gpu_.check(api.cuMemcpyHtoDAsync(to + pipeline.start(sent), chunk.data(), pipeline.size(sent), stream));
+      gpu_.check(api.cuMemcpyHtoDAsync(to + pipeline.start(sent), chunk.data(), pipeline.size(sent),
+                                       stream));
       if (++sent == pieces) last_uploaded_ = &chunk;
       if (sent == pieces || sent + ring_chunks <= pieces) chunk.released.record(stream);
-    } else if (arrived < sent && arrived + ring_chunks < pieces && pipeline.chunk(arrived).released.poll(false)) {
+    } else if (arrived < sent && arrived + ring_chunks < pieces &&
+               pipeline.chunk(arrived).released.poll(false)) {
       pipeline.open(++arrived + ring_chunks);
     } else {
       pipeline.help();
@@ -130,7 +137,7 @@ void Transfers::upload(Address to, const std::byte* from, int64_t bytes, Handle 
 
 void Transfers::download(std::byte* to, Address from, int64_t bytes, Handle stream, bool wait) {
   const Driver& api = driver();
-  if (bytes <= small_bytes && wait) {
+  if (bytes <= small_download_bytes && wait) {
     prepare_ring(1);
     gpu_.check(api.cuMemcpyDtoHAsync(ring_[0].data(), from, bytes, stream));
     gpu_.check(api.cuStreamSynchronize(stream));
@@ -151,7 +158,8 @@ void Transfers::download(std::byte* to, Address from, int64_t bytes, Handle stre
   for (int64_t requested = 0, arrived = 0, copied = 0; copied < pieces;) {
     if (requested < std::min(pieces, copied + ring_chunks)) {
       Chunk& chunk = pipeline.chunk(requested);
-      gpu_.check(api.cuMemcpyDtoHAsync(chunk.data(), from + pipeline.start(requested), pipeline.size(requested), stream));
+      gpu_.check(api.cuMemcpyDtoHAsync(chunk.data(), from + pipeline.start(requested),
+                                       pipeline.size(requested), stream));
       chunk.released.record(stream);
       ++requested;
     }

@@ -11,7 +11,8 @@ namespace {
 
 class OwnedBuffer final : public Buffer {
  public:
-  explicit OwnedBuffer(int64_t bytes) : Buffer(address_of(std::aligned_alloc(64, round_up(bytes, 64)))) {
+  explicit OwnedBuffer(int64_t bytes)
+      : Buffer(address_of(std::aligned_alloc(64, round_up(bytes, 64)))) {
     if (address() == 0) throw std::bad_alloc();
   }
   ~OwnedBuffer() override { std::free(pointer_to(address())); }

@@ -49,7 +49,8 @@ void transform_as(const gpulib_transform& job) {
 
   Signal data(sizes_of(job).input * job.batch);
   for (size_t i = 0; i < data.size(); ++i) {
-    data[i] = from_real ? pointer_to<Real>(job.input)[i] : pointer_to<std::complex<Real>>(job.input)[i];
+    data[i] =
+        from_real ? pointer_to<Real>(job.input)[i] : pointer_to<std::complex<Real>>(job.input)[i];
   }
   if (!to_real) transform_lines(data, last, 1, inverse);
   if (from_real) data = resize_rows(data, last, row);

@@ -6,7 +6,9 @@ namespace gpulib {
 
 Array Array::allocate(Context& context, DType dtype, const Layout& layout) {
   const int64_t count = checked_size(layout.shape);
-  return {std::make_shared<Storage>(context, count, dtype, context.allocate(count * size_of(dtype))), layout};
+  return {
+      std::make_shared<Storage>(context, count, dtype, context.allocate(count * size_of(dtype))),
+      layout};
 }
 
 Array Array::pending(Context& context, const Layout& layout, Value value) {

@@ -25,7 +25,9 @@ struct Array {
 
   Array with(Layout other) const { return {storage, std::move(other)}; }
   /// Of the first element, which is computed if need be.
-  Address address() const { return storage->memory()->address() + layout.offset * size_of(dtype()); }
+  Address address() const {
+    return storage->memory()->address() + layout.offset * size_of(dtype());
+  }
 
   /// The elements, broadcast, as a function of the position in `frame`, which has no gaps.
   Value read(const Layout& frame) const;

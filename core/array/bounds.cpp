@@ -11,7 +11,9 @@ constexpr int max_depth = 12;
 constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr Bounds unbounded = {-infinity, infinity};
 
-double as_double(Bits bits, DType type) { return from_bits<double>(cast_bits(bits, type, GPULIB_FLOAT64)); }
+double as_double(Bits bits, DType type) {
+  return from_bits<double>(cast_bits(bits, type, GPULIB_FLOAT64));
+}
 
 Bounds hull(std::initializer_list<double> values) {
   if (std::ranges::any_of(values, [](double value) { return std::isnan(value); })) return unbounded;
@@ -21,7 +23,9 @@ Bounds hull(std::initializer_list<double> values) {
 /// Bounds on the rounded or wrapped result, from those on the exact one.
 Bounds in_type(Bounds exact, DType type) {
   if (type == GPULIB_FLOAT64) return exact;
-  const auto round = [&](double value) { return as_double(cast_bits(to_bits(value), GPULIB_FLOAT64, type), type); };
+  const auto round = [&](double value) {
+    return as_double(cast_bits(to_bits(value), GPULIB_FLOAT64, type), type);
+  };
   const Bounds rounded = {round(exact.lowest), round(exact.highest)};
   if (type == GPULIB_FLOAT32) return rounded;
   if (type == GPULIB_BOOL) return {0, 1};
@@ -44,13 +48,16 @@ Bounds primitive_bounds(const Node& node, int depth) {
     case GPULIB_OP_SELECT: return hull({a.lowest, a.highest, b.lowest, b.highest});
     case GPULIB_OP_ADD: return hull({a.lowest + b.lowest, a.highest + b.highest});
     case GPULIB_OP_SUB: return hull({a.lowest - b.highest, a.highest - b.lowest});
-    case GPULIB_OP_MUL: return hull({a.lowest * b.lowest, a.lowest * b.highest, a.highest * b.lowest, a.highest * b.highest});
+    case GPULIB_OP_MUL:
+      return hull(
+          {a.lowest * b.lowest, a.lowest * b.highest, a.highest * b.lowest, a.highest * b.highest});
     case GPULIB_OP_MIN: return {std::min(a.lowest, b.lowest), std::min(a.highest, b.highest)};
     case GPULIB_OP_MAX: return {std::max(a.lowest, b.lowest), std::max(a.highest, b.highest)};
     case GPULIB_OP_AND: return b.lowest >= 0 ? Bounds{0, b.highest} : unbounded;
     case GPULIB_OP_MATH:
       if (node.slot < GPULIB_MATH_floor || node.slot > GPULIB_MATH_rint) return unbounded;
-      return {std::floor(a.lowest), node.slot == GPULIB_MATH_floor ? std::floor(a.highest) : std::ceil(a.highest)};
+      return {std::floor(a.lowest),
+              node.slot == GPULIB_MATH_floor ? std::floor(a.highest) : std::ceil(a.highest)};
     default: return unbounded;
   }
 }

@@ -23,11 +23,15 @@ Expr branch(Kind kind, DType type, int op, const Expr& a, const Expr& b = {}, co
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-DType bits_type(const Expr& a, bool with_sign) { return integer_type(size_of(a.type()), with_sign); }
+DType bits_type(const Expr& a, bool with_sign) {
+  return integer_type(size_of(a.type()), with_sign);
+}
 
 }  // namespace
 
-Expr Expr::constant(DType type, const Scalar& value) { return leaf(Kind::constant, type, value.part(0, type)); }
+Expr Expr::constant(DType type, const Scalar& value) {
+  return leaf(Kind::constant, type, value.part(0, type));
+}
 
 Expr Expr::parameter(DType type, const Scalar& value, int part) {
   return leaf(Kind::scalar, type, value.part(part, type));
@@ -58,7 +62,8 @@ Expr Expr::at(const Expr& position) const {
 
 Expr primitive(int op, const Expr& a, const Expr& b) {
   if (b && a.type() != b.type()) {
-    fail(GPULIB_ERROR_INTERNAL, "primitive {} on {} and {}", op, name_of(a.type()), name_of(b.type()));
+    fail(GPULIB_ERROR_INTERNAL, "primitive {} on {} and {}", op, name_of(a.type()),
+         name_of(b.type()));
   }
   const bool compares = op >= GPULIB_OP_EQ && op <= GPULIB_OP_LE;
   return branch(Kind::primitive, compares ? GPULIB_BOOL : a.type(), op, a, b);
@@ -87,7 +92,8 @@ Expr copysign(const Expr& magnitude, const Expr& sign) {
 
 Value Value::parameter(DType type, const Scalar& value) {
   const DType real = real_type(type);
-  return {Expr::parameter(real, value), gpulib::is_complex(type) ? Expr::parameter(real, value, 1) : Expr()};
+  return {Expr::parameter(real, value),
+          gpulib::is_complex(type) ? Expr::parameter(real, value, 1) : Expr()};
 }
 
 Value Value::cast(DType to) const {

@@ -35,7 +35,8 @@ bool Layout::is_packed() const {
 }
 
 bool Layout::fills(int64_t count) const {
-  return offset == 0 && size() == count && (is_packed() || permuted(memory_order(strides)).is_packed());
+  return offset == 0 && size() == count &&
+         (is_packed() || permuted(memory_order(strides)).is_packed());
 }
 
 bool Layout::repeats() const {
@@ -47,7 +48,8 @@ bool Layout::repeats() const {
 
 std::pair<int64_t, int64_t> Layout::extremes() const {
   int64_t lowest = offset, highest = offset;
-  for (int d = 0; d < rank(); ++d) (strides[d] < 0 ? lowest : highest) += strides[d] * (shape[d] - 1);
+  for (int d = 0; d < rank(); ++d)
+    (strides[d] < 0 ? lowest : highest) += strides[d] * (shape[d] - 1);
   return {lowest, highest};
 }
 
@@ -127,7 +129,8 @@ int64_t checked_size(const Dims& shape) {
   // Leaves room for the size of an element, and for sums of positions.
   constexpr int64_t max_elements = int64_t{1} << 56;
   if (shape.size() > GPULIB_MAX_RANK) {
-    fail(GPULIB_ERROR_VALUE, "{} dimensions are too many; the limit is {}", shape.size(), int{GPULIB_MAX_RANK});
+    fail(GPULIB_ERROR_VALUE, "{} dimensions are too many; the limit is {}", shape.size(),
+         int{GPULIB_MAX_RANK});
   }
   int64_t size = 1;
   bool empty = false;
@@ -135,7 +138,8 @@ int64_t checked_size(const Dims& shape) {
     if (extent < 0) fail(GPULIB_ERROR_VALUE, "shape {} has a negative extent", describe(shape));
     empty |= extent == 0;
     if (extent > 0 && (__builtin_mul_overflow(size, extent, &size) || size > max_elements)) {
-      fail(GPULIB_ERROR_VALUE, "shape {} is too large; the limit is 2^56 elements", describe(shape));
+      fail(GPULIB_ERROR_VALUE, "shape {} is too large; the limit is 2^56 elements",
+           describe(shape));
     }
   }
   return empty ? 0 : size;
@@ -150,7 +154,8 @@ Dims broadcast_shapes(const Dims& first, const Dims& second) {
     if (extent == 1) {
       extent = other[d];
     } else if (other[d] != 1 && other[d] != extent) {
-      fail(GPULIB_ERROR_VALUE, "shapes {} and {} cannot be broadcast together", describe(first), describe(second));
+      fail(GPULIB_ERROR_VALUE, "shapes {} and {} cannot be broadcast together", describe(first),
+           describe(second));
     }
   }
   return result;
@@ -167,7 +172,8 @@ Dims checked_axes(const Dims& axes, int rank) {
   Dims checked;
   for (const int64_t given : axes) {
     const int axis = checked_axis(given, rank);
-    if (std::ranges::count(checked, axis) > 0) fail(GPULIB_ERROR_VALUE, "axis {} is repeated", axis);
+    if (std::ranges::count(checked, axis) > 0)
+      fail(GPULIB_ERROR_VALUE, "axis {} is repeated", axis);
     checked.push_back(axis);
   }
   return checked;

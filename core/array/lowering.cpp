@@ -43,7 +43,8 @@ int Lowering::output(gpulib_output output, const MemoryPtr& memory, DType type, 
 
 int Lowering::input(const MemoryPtr& memory, DType type, int access) {
   auto found = std::ranges::find_if(operands_, [&](const Operand& operand) {
-    return !operand.written && operand.memory == memory && operand.type == type && operand.access == access;
+    return !operand.written && operand.memory == memory && operand.type == type &&
+           operand.access == access;
   });
   if (found == operands_.end()) found = operands_.insert(found, {memory, type, access});
   return static_cast<int>(found - operands_.begin());
@@ -59,8 +60,12 @@ int Lowering::emit(int op, DType type, uint64_t slot, std::array<int, 3> argumen
   uint64_t read = (op == GPULIB_OP_LOAD || op == GPULIB_OP_GATHER) && slot < 64 ? 1ULL << slot : 0;
   for (const int argument : arguments) read |= argument < 0 ? 0 : operands_read_[argument];
   operands_read_.push_back(read);
-  instructions_.push_back({static_cast<uint8_t>(op), static_cast<uint8_t>(type), static_cast<uint8_t>(part), 0,
-                           {arguments[0], arguments[1], arguments[2]}, slot});
+  instructions_.push_back({static_cast<uint8_t>(op),
+                           static_cast<uint8_t>(type),
+                           static_cast<uint8_t>(part),
+                           0,
+                           {arguments[0], arguments[1], arguments[2]},
+                           slot});
   return static_cast<int>(instructions_.size()) - 1;
 }
 
@@ -243,9 +248,11 @@ void Lowering::run() {
   }
   const Hash key = Hash().add_items(instructions_).add_items(outputs_).add_items(types);
   const auto count = [](const auto& items) { return static_cast<int32_t>(items.size()); };
-  const gpulib_program program{{key.low, key.high}, instructions_.data(), outputs_.data(), types.data(),
-                               count(instructions_), count(outputs_), count(types), count(scalars_)};
-  gpulib_program_run run{&program, operands.data(), scalars_.data(), extents_.data(), count(extents_), 0};
+  const gpulib_program program{{key.low, key.high}, instructions_.data(), outputs_.data(),
+                               types.data(),        count(instructions_), count(outputs_),
+                               count(types),        count(scalars_)};
+  gpulib_program_run run{&program,        operands.data(), scalars_.data(),
+                         extents_.data(), count(extents_), 0};
   for (int d = 0; d < run.rank && is_reduction(program); ++d) {
     if (accesses_[target_position].strides[d] == 0) run.reduced |= 1U << d;
   }

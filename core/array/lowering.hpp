@@ -62,7 +62,8 @@ class Lowering {
   int computed_through(int access, const Layout& view);
   void split_dimension(int dimension, int64_t inner);
 
-  int emit(int op, DType type, uint64_t slot, std::array<int, 3> arguments = {-1, -1, -1}, int part = 0);
+  int emit(int op, DType type, uint64_t slot, std::array<int, 3> arguments = {-1, -1, -1},
+           int part = 0);
   int emit_scalar(DType type, Bits bits);
   int intern(const Access& access);
   int input(const MemoryPtr& memory, DType type, int access);

@@ -5,14 +5,17 @@
 namespace gpulib {
 namespace {
 
-int kind_rank(DType type) { return is_complex(type) ? 3 : is_floating(type) ? 2 : is_integer(type) ? 1 : 0; }
+int kind_rank(DType type) {
+  return is_complex(type) ? 3 : is_floating(type) ? 2 : is_integer(type) ? 1 : 0;
+}
 
 }  // namespace
 
 bool Scalar::fits(DType to) const {
   // long double holds every 64-bit integer and every double.
   const auto exact = [](Bits bits, DType type) {
-    return visit_real(type, [&]<typename T>(T) { return static_cast<long double>(from_bits<T>(bits)); });
+    return visit_real(type,
+                      [&]<typename T>(T) { return static_cast<long double>(from_bits<T>(bits)); });
   };
   return imaginary() == 0 && exact(real_, real_type(type_)) == exact(part(0, to), to);
 }

@@ -73,7 +73,8 @@ void Storage::adopt(MemoryPtr memory) {
   // Turning the roots into loads lets other expressions use the result too.
   const auto as_load = [&](const Expr& root, int part) {
     const bool computed = root && !root.node()->is_leaf();
-    NodePtr node = computed ? root.node() : std::make_shared<Node>(Node::Kind::load, real_type(dtype_));
+    NodePtr node =
+        computed ? root.node() : std::make_shared<Node>(Node::Kind::load, real_type(dtype_));
     node->become_load(memory, dtype_, part);
     node->owner = this;
     return Expr(std::move(node));
@@ -92,7 +93,8 @@ const Value& Storage::read(bool reused) {
     if (root.weight > limit) recount_weight(root);
     const bool repeated = root.evaluations >= max_evaluations || (reused && root.costly);
     if (root.weight > limit || repeated) {
-      trace("cutting an expression: {}", reused || repeated ? "it would be computed repeatedly" : "it is large");
+      trace("cutting an expression: {}",
+            reused || repeated ? "it would be computed repeatedly" : "it is large");
       finish();
     }
   }
@@ -109,7 +111,8 @@ bool Storage::has_readers() const {
 }
 
 bool Storage::any_part_loads(uint64_t visit, const std::function<bool(const Node&)>& wanted) const {
-  return any_load(*value_.re.node(), visit, wanted) || (value_.im && any_load(*value_.im.node(), visit, wanted));
+  return any_load(*value_.re.node(), visit, wanted) ||
+         (value_.im && any_load(*value_.im.node(), visit, wanted));
 }
 
 const MemoryPtr& Storage::memory_for_writing() {

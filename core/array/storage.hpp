@@ -24,7 +24,8 @@ class Storage final : public PendingWork {
 
   /// The memory, computed if need be.
   const MemoryPtr& memory();
-  /// The same, after computing every pending expression that reads it. All writes come through here.
+  /// The same, after computing every pending expression that reads it. All writes come through
+  /// here.
   const MemoryPtr& memory_for_writing();
   /// Memory that the caller will overwrite whole: the old contents are neither computed nor kept.
   MemoryPtr memory_for_replacing();

@@ -21,7 +21,8 @@ std::string_view environment(const char* name) {
 }
 
 bool logging() {
-  static const bool enabled = !environment("GPULIB_LOG").empty() && environment("GPULIB_LOG") != "0";
+  static const bool enabled =
+      !environment("GPULIB_LOG").empty() && environment("GPULIB_LOG") != "0";
   return enabled;
 }
 

@@ -34,7 +34,7 @@ fs::path cache_folder() {
 
 /// Entries are machine code that will be run, so only the user's own files count.
 bool is_own_file(const fs::path& path) {
-  struct stat status {};
+  struct stat status{};
   return ::stat(path.c_str(), &status) == 0 && status.st_uid == geteuid();
 }
 

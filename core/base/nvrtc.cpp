@@ -13,20 +13,20 @@ namespace {
 namespace fs = std::filesystem;
 
 // Declared here, as in nvrtc.h, so that building needs no Toolkit.
-#define NVRTC_FUNCTIONS(X)                                                                       \
-  X(Version, int*, int*)                                                                         \
-  X(GetNumSupportedArchs, int*)                                                                  \
-  X(GetSupportedArchs, int*)                                                                     \
+#define NVRTC_FUNCTIONS(X)                                                                        \
+  X(Version, int*, int*)                                                                          \
+  X(GetNumSupportedArchs, int*)                                                                   \
+  X(GetSupportedArchs, int*)                                                                      \
   X(CreateProgram, void**, const char*, const char*, int, const char* const*, const char* const*) \
-  X(DestroyProgram, void**)                                                                      \
-  X(AddNameExpression, void*, const char*)                                                       \
-  X(CompileProgram, void*, int, const char* const*)                                              \
-  X(GetLoweredName, void*, const char*, const char**)                                            \
-  X(GetProgramLogSize, void*, size_t*)                                                           \
-  X(GetProgramLog, void*, char*)                                                                 \
-  X(GetPTXSize, void*, size_t*)                                                                  \
-  X(GetPTX, void*, char*)                                                                        \
-  X(GetCUBINSize, void*, size_t*)                                                                \
+  X(DestroyProgram, void**)                                                                       \
+  X(AddNameExpression, void*, const char*)                                                        \
+  X(CompileProgram, void*, int, const char* const*)                                               \
+  X(GetLoweredName, void*, const char*, const char**)                                             \
+  X(GetProgramLogSize, void*, size_t*)                                                            \
+  X(GetProgramLog, void*, char*)                                                                  \
+  X(GetPTXSize, void*, size_t*)                                                                   \
+  X(GetPTX, void*, char*)                                                                         \
+  X(GetCUBINSize, void*, size_t*)                                                                 \
   X(GetCUBIN, void*, char*)
 
 void check(int result) {
@@ -162,7 +162,9 @@ bool available() { return try_library().failure.empty(); }
 
 int version() { return 10 * library().major + library().minor; }
 
-bool knows(int compute_capability) { return std::ranges::binary_search(library().architectures, compute_capability); }
+bool knows(int compute_capability) {
+  return std::ranges::binary_search(library().architectures, compute_capability);
+}
 
 std::vector<fs::path> include_folders() {
   const fs::path beside = library().location.parent_path().parent_path() / "include";

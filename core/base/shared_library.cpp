@@ -19,7 +19,8 @@ SharedLibrary::SharedLibrary(const std::vector<fs::path>& candidates) {
   for (const fs::path& path : candidates) {
     try {
       // search_system_folders passes a bare name to dlopen as it is, instead of as "./name".
-      handle_ = new Handle{dll::shared_library(path, dll::load_mode::rtld_now | dll::load_mode::search_system_folders)};
+      handle_ = new Handle{dll::shared_library(
+          path, dll::load_mode::rtld_now | dll::load_mode::search_system_folders)};
       return;
     } catch (const std::system_error& error) {
       // Boost puts the loader's reason in brackets inside its own message.
@@ -60,8 +61,8 @@ std::vector<fs::path> toolkit_candidates(const std::vector<std::string>& file_na
   std::vector<fs::path> candidates;
   for (const std::string& name : file_names) {
     candidates.emplace_back(name);
-    for (const fs::path root :
-         {environment("CUDA_HOME"), environment("CUDA_PATH"), std::string_view("/usr/local/cuda")}) {
+    for (const fs::path root : {environment("CUDA_HOME"), environment("CUDA_PATH"),
+                                std::string_view("/usr/local/cuda")}) {
       if (!root.is_absolute()) continue;
       candidates.push_back(root / "lib64" / name);
       candidates.push_back(root / "lib" / name);

@@ -31,16 +31,17 @@ std::unique_ptr<Event> Device::record_event(Stream* /*stream*/) {
 }
 
 gpulib_device_properties in_process_properties(std::string_view name, int mode) {
-  gpulib_device_properties properties{.name = {},
-                                      .mode = mode,
-                                      .host_addressable = 1,
-                                      .compute_capability = 0,
-                                      .processors = 1,
-                                      .memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
-                                      .max_shared_bytes = 0,
-                                      .max_threads_per_block = 1024,
-                                      .max_block = {1024, 1024, 64},
-                                      .max_grid = {INT32_MAX, 65535, 65535}};
+  gpulib_device_properties properties{
+      .name = {},
+      .mode = mode,
+      .host_addressable = 1,
+      .compute_capability = 0,
+      .processors = 1,
+      .memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
+      .max_shared_bytes = 0,
+      .max_threads_per_block = 1024,
+      .max_block = {1024, 1024, 64},
+      .max_grid = {INT32_MAX, 65535, 65535}};
   name.copy(properties.name, sizeof properties.name - 1);
   return properties;
 }

@@ -84,7 +84,8 @@ uint64_t compute_integer(int op, T a, T b) {
 
 Bits cast_bits(Bits value, DType from, DType to) {
   return visit_real(from, [&]<typename From>(From) {
-    return visit_real(to, [&]<typename To>(To) { return to_bits(convert<To>(from_bits<From>(value))); });
+    return visit_real(
+        to, [&]<typename To>(To) { return to_bits(convert<To>(from_bits<From>(value))); });
   });
 }
 

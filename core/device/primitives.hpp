@@ -57,7 +57,9 @@ inline bool is_reduction(const gpulib_program& program) {
 }
 
 /// The type in which a reduction folds.
-inline DType accumulator_type(const gpulib_program& program) { return program.instructions[program.outputs[0].value].type; }
+inline DType accumulator_type(const gpulib_program& program) {
+  return program.instructions[program.outputs[0].value].type;
+}
 
 /// How a program uses an operand.
 enum class Role : uint8_t { loaded, index, gathered, stored, reduced, scattered };

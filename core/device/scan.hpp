@@ -16,7 +16,8 @@ void visit_scan(const gpulib_scan& scan, Visitor&& visitor) {
   visit_wide(scan.dtype, [&]<typename T>(T element) {
     using Accumulator = std::conditional_t<std::is_floating_point_v<T>, double, uint64_t>;
     if (scan.combine == GPULIB_OP_ADD) {
-      visitor(element, static_cast<Accumulator>(std::is_floating_point_v<T> ? -0.0 : 0.0), std::plus());
+      visitor(element, static_cast<Accumulator>(std::is_floating_point_v<T> ? -0.0 : 0.0),
+              std::plus());
     } else {
       visitor(element, Accumulator{1}, std::multiplies());
     }

@@ -10,21 +10,21 @@
 typedef int32_t gpulib_status;
 enum {
   GPULIB_OK = 0,
-  GPULIB_ERROR_VALUE = 1,       /* an argument has an unusable value or shape */
-  GPULIB_ERROR_TYPE = 2,        /* an argument has the wrong element type or kind */
-  GPULIB_ERROR_INDEX = 3,       /* an index or axis is out of range */
-  GPULIB_ERROR_HANDLE = 4,      /* a handle is empty, freed or of another kind */
-  GPULIB_ERROR_MEMORY = 5,      /* the device or the host is out of memory */
-  GPULIB_ERROR_FILE = 6,        /* a file cannot be read or written */
-  GPULIB_ERROR_NAME = 7,        /* no such kernel, variable or operation, or several */
-  GPULIB_ERROR_COMPILE = 8,     /* CUDA C++, PTX or a prototype is not valid */
-  GPULIB_ERROR_BACKEND = 9,     /* a backend, device or library is not available */
+  GPULIB_ERROR_VALUE = 1,   /* an argument has an unusable value or shape */
+  GPULIB_ERROR_TYPE = 2,    /* an argument has the wrong element type or kind */
+  GPULIB_ERROR_INDEX = 3,   /* an index or axis is out of range */
+  GPULIB_ERROR_HANDLE = 4,  /* a handle is empty, freed or of another kind */
+  GPULIB_ERROR_MEMORY = 5,  /* the device or the host is out of memory */
+  GPULIB_ERROR_FILE = 6,    /* a file cannot be read or written */
+  GPULIB_ERROR_NAME = 7,    /* no such kernel, variable or operation, or several */
+  GPULIB_ERROR_COMPILE = 8, /* CUDA C++, PTX or a prototype is not valid */
+  GPULIB_ERROR_BACKEND = 9, /* a backend, device or library is not available */
   GPULIB_ERROR_UNSUPPORTED = 10,
-  GPULIB_ERROR_KERNEL = 11,     /* a kernel faulted; the device still works */
+  GPULIB_ERROR_KERNEL = 11,      /* a kernel faulted; the device still works */
   GPULIB_ERROR_DEVICE_LOST = 12, /* the device is unusable until the process restarts */
   GPULIB_ERROR_CANCELLED = 13,
-  GPULIB_ERROR_INTERNAL = 14,   /* a bug in gpulib or in a plugin */
-  GPULIB_ERROR_RANGE = 15       /* a number does not fit the type that it must have */
+  GPULIB_ERROR_INTERNAL = 14, /* a bug in gpulib or in a plugin */
+  GPULIB_ERROR_RANGE = 15     /* a number does not fit the type that it must have */
 };
 
 /* A boolean is one byte. A complex number is its real part, then its imaginary part. */

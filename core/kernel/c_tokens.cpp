@@ -3,19 +3,23 @@
 namespace gpulib {
 namespace {
 
-constexpr std::string_view word_characters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_:";
+constexpr std::string_view word_characters =
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_:";
 constexpr std::string_view openers = "([{<", closers = ")]}>";
 
 /// The length up to and including the first `end` that no backslash escapes.
 size_t through_unescaped(std::string_view text, char end) {
   size_t i = 1;
-  while (i < text.size() && text[i] != end) i += text.substr(i).starts_with("\\\r\n") ? 3 : text[i] == '\\' ? 2 : 1;
+  while (i < text.size() && text[i] != end)
+    i += text.substr(i).starts_with("\\\r\n") ? 3 : text[i] == '\\' ? 2 : 1;
   return i + 1;
 }
 
 }  // namespace
 
-bool is_c_word(std::string_view token) { return word_characters.find(token[0]) != std::string_view::npos; }
+bool is_c_word(std::string_view token) {
+  return word_characters.find(token[0]) != std::string_view::npos;
+}
 
 std::vector<std::string_view> c_tokens(std::string_view source, size_t max_count) {
   std::vector<std::string_view> tokens;
@@ -39,7 +43,8 @@ std::vector<std::string_view> c_tokens(std::string_view source, size_t max_count
 size_t past_group(CTokens tokens, size_t open) {
   const std::string_view opener = tokens[open], closer = closers.substr(openers.find(opener), 1);
   size_t i = open + 1;
-  for (int depth = 1; depth > 0 && i < tokens.size(); ++i) depth += (tokens[i] == opener) - (tokens[i] == closer);
+  for (int depth = 1; depth > 0 && i < tokens.size(); ++i)
+    depth += (tokens[i] == opener) - (tokens[i] == closer);
   return i;
 }
 
@@ -51,7 +56,9 @@ std::vector<CTokens> split_at_commas(CTokens tokens) {
       parts.push_back(tokens.subspan(start, i - start));
       start = i + 1;
     }
-    i = tokens[i].size() == 1 && openers.find(tokens[i]) != std::string_view::npos ? past_group(tokens, i) : i + 1;
+    i = tokens[i].size() == 1 && openers.find(tokens[i]) != std::string_view::npos
+            ? past_group(tokens, i)
+            : i + 1;
   }
   if (!tokens.empty()) parts.push_back(tokens.subspan(start));
   return parts;

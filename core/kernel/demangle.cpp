@@ -11,7 +11,8 @@ Demangled demangle(const std::string& symbol) {
   // The demangler's recursion grows with the name.
   constexpr size_t max_symbol_length = 16384;
   if (!symbol.starts_with("_Z") || symbol.size() > max_symbol_length) return {symbol, std::nullopt};
-  const std::unique_ptr<char, void (*)(void*)> readable(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
+  const std::unique_ptr<char, void (*)(void*)> readable(
+      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
   if (!readable) return {symbol, std::nullopt};
   std::string_view whole = readable.get();
   if (!whole.ends_with(')')) return {std::string(whole), std::nullopt};
@@ -21,7 +22,8 @@ Demangled demangle(const std::string& symbol) {
     --open;
     depth += (whole[open] == ')') - (whole[open] == '(');
   }
-  return {std::string(whole.substr(0, open)), std::string(whole.substr(open + 1, whole.size() - open - 2))};
+  return {std::string(whole.substr(0, open)),
+          std::string(whole.substr(open + 1, whole.size() - open - 2))};
 }
 
 }  // namespace gpulib

@@ -21,7 +21,8 @@ Parameter layout_of(const ptx::Variable& variable) {
     parameter.spelling = text("{} bits", 8 * variable.bytes);
   } else {
     parameter.dtype = integer_type(variable.type.bytes(), true);
-    parameter.spelling = variable.bytes == 8 ? "pointer or 64-bit integer" : text("{}-bit integer", 8 * variable.bytes);
+    parameter.spelling = variable.bytes == 8 ? "pointer or 64-bit integer"
+                                             : text("{}-bit integer", 8 * variable.bytes);
   }
   return parameter;
 }
@@ -36,7 +37,8 @@ std::string without_spaces(std::string_view text) {
 
 std::string Entry::describe() const {
   std::vector<std::string> spellings;
-  for (const Parameter& parameter : readable.parameters ? parse_canonical(*readable.parameters) : layout) {
+  for (const Parameter& parameter :
+       readable.parameters ? parse_canonical(*readable.parameters) : layout) {
     spellings.push_back(parameter.spelling);
   }
   return text("{}({})", readable.name, join(spellings));
@@ -48,12 +50,16 @@ Image Image::describe_ptx(std::string_view ptx, const std::string& origin) {
   for (const ptx::Function& function : parsed.functions) {
     if (!function.is_kernel || !function.is_defined) continue;
     const std::string symbol(function.name);
-    Entry& entry = image.entries.emplace_back(Entry{symbol, demangle(symbol), {}, function.required_block});
-    for (const ptx::Variable& parameter : function.variables) entry.layout.push_back(layout_of(parameter));
+    Entry& entry =
+        image.entries.emplace_back(Entry{symbol, demangle(symbol), {}, function.required_block});
+    for (const ptx::Variable& parameter : function.variables)
+      entry.layout.push_back(layout_of(parameter));
   }
   for (const ptx::Variable& variable : parsed.variables) {
-    const bool in_memory = variable.space == ptx::Space::global || variable.space == ptx::Space::constant;
-    if (in_memory && !variable.is_external && variable.relocations.empty()) image.variables.emplace_back(variable.name);
+    const bool in_memory =
+        variable.space == ptx::Space::global || variable.space == ptx::Space::constant;
+    if (in_memory && !variable.is_external && variable.relocations.empty())
+      image.variables.emplace_back(variable.name);
   }
   return image;
 }
@@ -67,23 +73,33 @@ Image Image::load(Context& context, int format, std::string_view bytes, const st
     Entry& entry = image.entries.emplace_back(Entry{kernel.name, demangle(kernel.name), {}, {}});
     for (const int64_t size : std::span(kernel.parameter_bytes, kernel.parameter_count)) {
       const bool is_number = size <= 8 && std::has_single_bit<uint64_t>(size);
-      entry.layout.push_back({.kind = is_number ? Parameter::Kind::unknown : Parameter::Kind::structure, .bytes = size, .spelling = text("{} bytes", size)});
+      entry.layout.push_back(
+          {.kind = is_number ? Parameter::Kind::unknown : Parameter::Kind::structure,
+           .bytes = size,
+           .spelling = text("{} bytes", size)});
     }
   }
   return image;
 }
 
-std::vector<const Entry*> match_entries(const std::vector<Entry>& entries, std::string_view name, bool allow_parts) {
+std::vector<const Entry*> match_entries(const std::vector<Entry>& entries, std::string_view name,
+                                        bool allow_parts) {
   const std::string wanted = without_spaces(name);
   const auto readable = [](const Entry& entry) { return without_spaces(entry.readable.name); };
   const std::function<bool(const Entry&)> rules[] = {
       [&](const Entry& entry) { return wanted.empty() || entry.symbol == wanted; },
       [&](const Entry& entry) {
         return readable(entry) == wanted || without_spaces(entry.describe()) == wanted ||
-               without_spaces(text("{}({})", entry.readable.name, entry.readable.parameters.value_or("?"))) == wanted;
+               without_spaces(text("{}({})", entry.readable.name,
+                                   entry.readable.parameters.value_or("?"))) == wanted;
       },
-      [&](const Entry& entry) { return readable(entry).ends_with("::" + wanted) || readable(entry).starts_with(wanted + "<"); },
-      [&](const Entry& entry) { return allow_parts && entry.symbol.find(wanted) != std::string::npos; }};
+      [&](const Entry& entry) {
+        return readable(entry).ends_with("::" + wanted) ||
+               readable(entry).starts_with(wanted + "<");
+      },
+      [&](const Entry& entry) {
+        return allow_parts && entry.symbol.find(wanted) != std::string::npos;
+      }};
   std::vector<const Entry*> matches;
   for (const auto& rule : rules) {
     for (const Entry& entry : entries) {

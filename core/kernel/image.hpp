@@ -19,7 +19,8 @@ struct Entry {
 struct Image {
   /// Reads the entries and variables of PTX. The backend's module is the caller's to set.
   static Image describe_ptx(std::string_view ptx, const std::string& origin);
-  static Image load(Context& context, int format, std::string_view bytes, const std::string& origin);
+  static Image load(Context& context, int format, std::string_view bytes,
+                    const std::string& origin);
 
   std::unique_ptr<Module> module;
   std::vector<Entry> entries;
@@ -29,6 +30,7 @@ struct Image {
 
 /// The entries that a user's name means, by the first rule that finds any: the symbol, the
 /// readable name with or without parameters or namespaces, a part of the symbol.
-std::vector<const Entry*> match_entries(const std::vector<Entry>& entries, std::string_view name, bool allow_parts);
+std::vector<const Entry*> match_entries(const std::vector<Entry>& entries, std::string_view name,
+                                        bool allow_parts);
 
 }  // namespace gpulib

@@ -15,7 +15,8 @@ constexpr int slot_alignment = 16;
 void check_extents(std::string_view what, const int64_t (&extents)[3], const int64_t (&limits)[3]) {
   for (int d = 0; d < 3; ++d) {
     if (extents[d] < 1 || extents[d] > limits[d]) {
-      fail(GPULIB_ERROR_VALUE, "the {} ({}) is not valid: its {} must be from 1 to the limit of {}", what, join(extents), "xyz"[d], limits[d]);
+      fail(GPULIB_ERROR_VALUE, "the {} ({}) is not valid: its {} must be from 1 to the limit of {}",
+           what, join(extents), "xyz"[d], limits[d]);
     }
   }
 }
@@ -31,7 +32,8 @@ DType guess_type(const Parameter& parameter, const Scalar& scalar) {
 
 }  // namespace
 
-Kernel::Kernel(std::shared_ptr<KernelModule> module, const std::string& name, const std::string& prototype)
+Kernel::Kernel(std::shared_ptr<KernelModule> module, const std::string& name,
+               const std::string& prototype)
     : module_(std::move(module)),
       resolved_(module_->resolve(name, prototype)),
       function_(resolved_.image->module->load_function(entry().symbol)),
@@ -49,8 +51,12 @@ Kernel::Kernel(std::shared_ptr<KernelModule> module, const std::string& name, co
 
 void Kernel::refuse(size_t index, gpulib_status status, std::string_view given) const {
   const Parameter& parameter = parameters()[index];
-  fail(status, "argument {} of {} must be {}{}, but is {}", index + 1, signature_, parameter.spelling,
-       parameter.kind == Kind::structure && !parameter.spelling.ends_with("bytes") ? text(" ({} bytes)", parameter.bytes) : "", given);
+  fail(status, "argument {} of {} must be {}{}, but is {}", index + 1, signature_,
+       parameter.spelling,
+       parameter.kind == Kind::structure && !parameter.spelling.ends_with("bytes")
+           ? text(" ({} bytes)", parameter.bytes)
+           : "",
+       given);
 }
 
 void Kernel::check_launch(const gpulib_launch& launch) const {
@@ -59,14 +65,19 @@ void Kernel::check_launch(const gpulib_launch& launch) const {
   check_extents("block", launch.block, device.max_block);
   const int64_t threads = launch.block[0] * launch.block[1] * launch.block[2];
   if (threads > properties_.max_threads_per_block) {
-    fail(GPULIB_ERROR_VALUE, "the block ({}) has {} threads; the limit for {} is {}", join(launch.block), threads, entry().readable.name, properties_.max_threads_per_block);
+    fail(GPULIB_ERROR_VALUE, "the block ({}) has {} threads; the limit for {} is {}",
+         join(launch.block), threads, entry().readable.name, properties_.max_threads_per_block);
   }
-  if (!entry().required_block.empty() && !std::ranges::equal(entry().required_block, launch.block)) {
-    fail(GPULIB_ERROR_VALUE, "{} requires the block ({})", entry().readable.name, join(entry().required_block));
+  if (!entry().required_block.empty() &&
+      !std::ranges::equal(entry().required_block, launch.block)) {
+    fail(GPULIB_ERROR_VALUE, "{} requires the block ({})", entry().readable.name,
+         join(entry().required_block));
   }
   const int64_t room = device.max_shared_bytes - properties_.static_shared_bytes;
   if (launch.shared_bytes < 0 || launch.shared_bytes > room) {
-    fail(GPULIB_ERROR_VALUE, "{} bytes of dynamic shared memory were asked for; the maximum for {} on {} is {}", launch.shared_bytes, entry().readable.name, context().name(), room);
+    fail(GPULIB_ERROR_VALUE,
+         "{} bytes of dynamic shared memory were asked for; the maximum for {} on {} is {}",
+         launch.shared_bytes, entry().readable.name, context().name(), room);
   }
 }
 
@@ -85,8 +96,10 @@ void Kernel::check_array(size_t index, const Array& array) const {
 void Kernel::pack_scalar(size_t index, const Scalar& scalar, std::byte* slot) const {
   const Parameter& parameter = parameters()[index];
   const auto given = [&] { return "the number " + scalar.describe(); };
-  if (parameter.kind == Kind::pointer || parameter.kind == Kind::structure) refuse(index, GPULIB_ERROR_TYPE, given());
-  const DType type = parameter.kind == Kind::scalar ? parameter.dtype : guess_type(parameter, scalar);
+  if (parameter.kind == Kind::pointer || parameter.kind == Kind::structure)
+    refuse(index, GPULIB_ERROR_TYPE, given());
+  const DType type =
+      parameter.kind == Kind::scalar ? parameter.dtype : guess_type(parameter, scalar);
   if (is_inexact(type) ? !is_complex(type) && scalar.imaginary() != 0 : !scalar.fits(type)) {
     refuse(index, GPULIB_ERROR_RANGE, given() + ", which that cannot hold exactly");
   }
@@ -100,20 +113,24 @@ void Kernel::pack_scalar(size_t index, const Scalar& scalar, std::byte* slot) co
 void Kernel::pack_value(size_t index, const Argument& argument, std::byte* slot) const {
   const Parameter& parameter = parameters()[index];
   if (argument.bytes) {
-    if (std::ssize(*argument.bytes) != parameter.bytes) refuse(index, GPULIB_ERROR_TYPE, text("{} bytes", argument.bytes->size()));
+    if (std::ssize(*argument.bytes) != parameter.bytes)
+      refuse(index, GPULIB_ERROR_TYPE, text("{} bytes", argument.bytes->size()));
     std::ranges::copy(*argument.bytes, slot);
   } else if (!argument.array) {
     pack_scalar(index, argument.scalar, slot);
   } else if (argument.array->size() == 1 && parameter.kind != Kind::structure) {
     pack_scalar(index, get_scalar(*argument.array), slot);
   } else {
-    refuse(index, GPULIB_ERROR_TYPE, text("an array of shape {}", describe(argument.array->shape())));
+    refuse(index, GPULIB_ERROR_TYPE,
+           text("an array of shape {}", describe(argument.array->shape())));
   }
 }
 
-void Kernel::launch(const gpulib_launch& launch, std::span<const Argument> arguments, const StreamPtr& stream) {
+void Kernel::launch(const gpulib_launch& launch, std::span<const Argument> arguments,
+                    const StreamPtr& stream) {
   if (arguments.size() != parameters().size()) {
-    fail(GPULIB_ERROR_TYPE, "{} takes {} arguments, but {} were given", signature_, parameters().size(), arguments.size());
+    fail(GPULIB_ERROR_TYPE, "{} takes {} arguments, but {} were given", signature_,
+         parameters().size(), arguments.size());
   }
   check_launch(launch);
   boost::container::small_vector<size_t, 16> pointers;
@@ -143,10 +160,13 @@ void Kernel::launch(const gpulib_launch& launch, std::span<const Argument> argum
   }
   module_->activate(*resolved_.image);
   count(GPULIB_COUNT_LAUNCHES);
-  if (logging()) trace("{}: launching {}, grid ({}), block ({})", context().name(), signature_, join(launch.grid), join(launch.block));
+  if (logging())
+    trace("{}: launching {}, grid ({}), block ({})", context().name(), signature_,
+          join(launch.grid), join(launch.block));
   function_->launch(launch, slots_.data(), stream.get());
   for (auto& [i, result] : staged) {
-    if (resolved_.writes[i] && !arguments[i].array->layout.repeats()) assign(*arguments[i].array, std::move(result));
+    if (resolved_.writes[i] && !arguments[i].array->layout.repeats())
+      assign(*arguments[i].array, std::move(result));
   }
 }
 

@@ -15,7 +15,8 @@ struct Argument {
 /// A function of a module, which checks every launch against its signature.
 class Kernel {
  public:
-  Kernel(std::shared_ptr<KernelModule> module, const std::string& name, const std::string& prototype);
+  Kernel(std::shared_ptr<KernelModule> module, const std::string& name,
+         const std::string& prototype);
 
   Context& context() const { return module_->context(); }
   KernelModule& module() const { return *module_; }
@@ -25,7 +26,8 @@ class Kernel {
   /// Like "k<float>(float*, int)".
   const std::string& signature() const { return signature_; }
 
-  void launch(const gpulib_launch& launch, std::span<const Argument> arguments, const StreamPtr& stream);
+  void launch(const gpulib_launch& launch, std::span<const Argument> arguments,
+              const StreamPtr& stream);
 
  private:
   void check_launch(const gpulib_launch& launch) const;

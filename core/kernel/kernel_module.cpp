@@ -18,7 +18,8 @@ int format_of(std::string_view bytes, const fs::path& path) {
   if (bytes.starts_with("\177ELF")) return GPULIB_FORMAT_CUBIN;
   if (bytes.starts_with("\x50\xED\x55\xBA")) return GPULIB_FORMAT_FATBIN;
   const auto tokens = c_tokens(plain_text(bytes, path.string()), 1);
-  return path.extension() == ".ptx" || (!tokens.empty() && tokens[0] == ".") ? GPULIB_FORMAT_PTX : source_format;
+  return path.extension() == ".ptx" || (!tokens.empty() && tokens[0] == ".") ? GPULIB_FORMAT_PTX
+                                                                             : source_format;
 }
 
 /// The driver refuses other bytes even in a comment, which is the only place where they are valid.
@@ -30,7 +31,8 @@ std::string ascii(std::string_view ptx) {
 
 bool is_source_path(const std::string& prototype) {
   const fs::path extension = fs::path(prototype).extension();
-  return prototype.find('\n') == std::string::npos && (extension == ".cu" || extension == ".cuh" || extension == ".h");
+  return prototype.find('\n') == std::string::npos &&
+         (extension == ".cu" || extension == ".cuh" || extension == ".h");
 }
 
 std::string list_entries(const std::vector<const Entry*>& entries) {
@@ -40,7 +42,8 @@ std::string list_entries(const std::vector<const Entry*>& entries) {
     list += "\n  " + entries[i]->describe();
     if (entries[i]->readable.parameters) list += "  " + entries[i]->symbol;
   }
-  return entries.size() > max_listed ? text("{}\n  and {} more", list, entries.size() - max_listed) : list;
+  return entries.size() > max_listed ? text("{}\n  and {} more", list, entries.size() - max_listed)
+                                     : list;
 }
 
 /// The declared parameter, completed from the code's own layout; nothing if the two disagree.
@@ -51,7 +54,8 @@ std::optional<Parameter> reconcile(Parameter declared, const Parameter& layout) 
     declared.dtype = layout.dtype;
   }
   const bool is_float = declared.kind == Kind::scalar && is_floating(declared.dtype);
-  if (declared.kind != Kind::structure && layout.dtype != GPULIB_NO_DTYPE && is_float != is_floating(layout.dtype) && declared.kind != Kind::unknown) {
+  if (declared.kind != Kind::structure && layout.dtype != GPULIB_NO_DTYPE &&
+      is_float != is_floating(layout.dtype) && declared.kind != Kind::unknown) {
     return std::nullopt;
   }
   declared.bytes = layout.bytes;
@@ -60,13 +64,15 @@ std::optional<Parameter> reconcile(Parameter declared, const Parameter& layout) 
 
 Parameters reconcile(const Parameters& declared, const Entry& entry) {
   if (declared.size() != entry.layout.size()) {
-    fail(GPULIB_ERROR_TYPE, "the prototype has {} parameters, but {} has {}", declared.size(), entry.describe(), entry.layout.size());
+    fail(GPULIB_ERROR_TYPE, "the prototype has {} parameters, but {} has {}", declared.size(),
+         entry.describe(), entry.layout.size());
   }
   Parameters parameters;
   for (size_t i = 0; i < declared.size(); ++i) {
     const auto parameter = reconcile(declared[i], entry.layout[i]);
     if (!parameter) {
-      fail(GPULIB_ERROR_TYPE, "parameter {} of {} is '{}' in the prototype, but the compiled kernel has: {}", i + 1,
+      fail(GPULIB_ERROR_TYPE,
+           "parameter {} of {} is '{}' in the prototype, but the compiled kernel has: {}", i + 1,
            entry.readable.name, declared[i].spelling, entry.layout[i].spelling);
     }
     parameters.push_back(*parameter);
@@ -76,18 +82,24 @@ Parameters reconcile(const Parameters& declared, const Entry& entry) {
 
 }  // namespace
 
-KernelModule::KernelModule(Context& context, std::string_view bytes, const fs::path& path, const std::vector<std::string>& options)
+KernelModule::KernelModule(Context& context, std::string_view bytes, const fs::path& path,
+                           const std::vector<std::string>& options)
     : context_(context), origin_(path.empty() ? "the module" : path.string()) {
   const int format = format_of(bytes, path);
   const unsigned formats = context.backend().module_formats();
   if (formats == 0) {
-    fail(GPULIB_ERROR_UNSUPPORTED, "the {} backend runs no custom kernels; without a GPU, use the cpu backend", context.backend_name());
+    fail(GPULIB_ERROR_UNSUPPORTED,
+         "the {} backend runs no custom kernels; without a GPU, use the cpu backend",
+         context.backend_name());
   }
   if (!(formats & (format == source_format ? GPULIB_FORMAT_PTX : format))) {
-    fail(GPULIB_ERROR_UNSUPPORTED, "the {} backend cannot load the format of {}; for cpu, give PTX or CUDA C++", context.backend_name(), origin_);
+    fail(GPULIB_ERROR_UNSUPPORTED,
+         "the {} backend cannot load the format of {}; for cpu, give PTX or CUDA C++",
+         context.backend_name(), origin_);
   }
   if (format == source_format) {
-    source_.emplace(plain_text(bytes, origin_), path, options, context.properties().compute_capability);
+    source_.emplace(plain_text(bytes, origin_), path, options,
+                    context.properties().compute_capability);
     compile_image({});
   } else if (format == GPULIB_FORMAT_PTX) {
     images_.push_back(Image::load(context, format, ascii(plain_text(bytes, origin_)), origin_));
@@ -105,8 +117,11 @@ std::vector<std::string> KernelModule::compile_image(const std::vector<std::stri
     image.module = context_.device().load_module(GPULIB_FORMAT_PTX, ptx, origin);
   } catch (const Error& error) {
     // A driver older than NVRTC cannot read its PTX, but can run its machine code.
-    if (error.status() != GPULIB_ERROR_UNSUPPORTED || !(context_.backend().module_formats() & GPULIB_FORMAT_CUBIN)) throw;
-    image.module = context_.device().load_module(GPULIB_FORMAT_CUBIN, source_->compile(instances, true).image, origin_);
+    if (error.status() != GPULIB_ERROR_UNSUPPORTED ||
+        !(context_.backend().module_formats() & GPULIB_FORMAT_CUBIN))
+      throw;
+    image.module = context_.device().load_module(GPULIB_FORMAT_CUBIN,
+                                                 source_->compile(instances, true).image, origin_);
   }
   images_.push_back(std::move(image));
   return compiled.mangled_names;
@@ -115,7 +130,8 @@ std::vector<std::string> KernelModule::compile_image(const std::vector<std::stri
 const KernelModule::Instance& KernelModule::instantiate(const std::string& name) {
   if (!instances_.contains(name)) {
     // The name goes into generated source, where it must remain one expression.
-    if (name.find_first_of(";{}#\"'\\/\r\n") != std::string::npos) fail(GPULIB_ERROR_NAME, "'{}' is not a kernel's name", name);
+    if (name.find_first_of(";{}#\"'\\/\r\n") != std::string::npos)
+      fail(GPULIB_ERROR_NAME, "'{}' is not a kernel's name", name);
     std::string symbol = compile_image({name})[0];
     instances_[name] = {&images_.back(), std::move(symbol)};
   }
@@ -151,8 +167,10 @@ Parameters KernelModule::read_prototype(const std::string& prototype, const Entr
     // The definition: a mangled name or the compiler understands it better than a parser can.
     if (entry.readable.parameters) return parse_canonical(*entry.readable.parameters);
     if (nvrtc::available()) {
-      const Source source(code, is_file ? prototype : "", {}, context_.properties().compute_capability);
-      if (const auto lists = source.parameter_lists({text("decltype(&{})", entry.symbol)})) return parse_canonical(lists->front());
+      const Source source(code, is_file ? prototype : "", {},
+                          context_.properties().compute_capability);
+      if (const auto lists = source.parameter_lists({text("decltype(&{})", entry.symbol)}))
+        return parse_canonical(lists->front());
     }
   }
   const std::string name = entry.readable.name.substr(0, entry.readable.name.find('<'));
@@ -173,35 +191,41 @@ Resolved KernelModule::resolve(const std::string& name, const std::string& proto
     matches = match_entries(image->entries, instance.symbol, false);
   }
   if (image->entries.empty()) {
-    fail(GPULIB_ERROR_NAME, "{} has no kernels{}", origin_, source_ ? "; a template is asked for with its arguments, as in k<float>" : "");
+    fail(GPULIB_ERROR_NAME, "{} has no kernels{}", origin_,
+         source_ ? "; a template is asked for with its arguments, as in k<float>" : "");
   }
   if (matches.empty()) {
-    fail(GPULIB_ERROR_NAME, "{} has no kernel '{}'. It has:{}", origin_, name, list_entries(match_entries(image->entries, "", true)));
+    fail(GPULIB_ERROR_NAME, "{} has no kernel '{}'. It has:{}", origin_, name,
+         list_entries(match_entries(image->entries, "", true)));
   }
   if (matches.size() > 1 && !prototype.empty()) {
     auto fitting = matches;
     std::erase_if(fitting, [&](const Entry* entry) {
       const auto compiled = compiled_parameters(*entry);
-      return !compiled || !std::ranges::equal(*compiled, read_prototype(prototype, *entry), &Parameter::same_type);
+      return !compiled || !std::ranges::equal(*compiled, read_prototype(prototype, *entry),
+                                              &Parameter::same_type);
     });
     if (!fitting.empty()) matches = fitting;
   }
   if (matches.size() > 1) {
-    fail(GPULIB_ERROR_NAME, "{} has several kernels{}. Choose one of:{}", origin_, name.empty() ? "" : text(" that match '{}'", name), list_entries(matches));
+    fail(GPULIB_ERROR_NAME, "{} has several kernels{}. Choose one of:{}", origin_,
+         name.empty() ? "" : text(" that match '{}'", name), list_entries(matches));
   }
 
   const Entry& entry = *matches[0];
   int64_t total_bytes = 0;
   for (const Parameter& parameter : entry.layout) total_bytes += parameter.bytes;
   if (total_bytes > max_parameter_bytes) {
-    fail(GPULIB_ERROR_COMPILE, "the parameters of {} take {} bytes; the limit is {}", entry.readable.name, total_bytes, max_parameter_bytes);
+    fail(GPULIB_ERROR_COMPILE, "the parameters of {} take {} bytes; the limit is {}",
+         entry.readable.name, total_bytes, max_parameter_bytes);
   }
   const auto compiled = compiled_parameters(entry);
   Resolved resolved{image, &entry, compiled ? reconcile(*compiled, entry) : entry.layout, {}};
   const Parameters known = resolved.parameters;
   if (!prototype.empty()) resolved.parameters = reconcile(read_prototype(prototype, entry), entry);
   for (size_t i = 0; i < known.size(); ++i) {
-    resolved.writes.push_back(resolved.parameters[i].may_be_written() || (compiled && known[i].may_be_written()));
+    resolved.writes.push_back(resolved.parameters[i].may_be_written() ||
+                              (compiled && known[i].may_be_written()));
   }
   return resolved;
 }
@@ -209,9 +233,11 @@ Resolved KernelModule::resolve(const std::string& name, const std::string& proto
 void KernelModule::move_variables_to(Image& image) {
   for (const std::string& name : image.variables) {
     if (name.starts_with('$') || std::ranges::count(active_->variables, name) == 0) continue;
-    const Variable from = active_->module->find_variable(name), to = image.module->find_variable(name);
+    const Variable from = active_->module->find_variable(name),
+                   to = image.module->find_variable(name);
     context_.wait_for_streams();
-    if (from.bytes == to.bytes && to.bytes > 0) context_.device().copy(to.address, from.address, to.bytes, nullptr);
+    if (from.bytes == to.bytes && to.bytes > 0)
+      context_.device().copy(to.address, from.address, to.bytes, nullptr);
     context_.wait_for_streams();
   }
   active_ = &image;
@@ -221,21 +247,24 @@ Variable KernelModule::find_variable(const std::string& name) {
   std::vector<std::string> known;
   for (const std::string& symbol : active_->variables) {
     const std::string readable = demangle(symbol).name;
-    if (symbol == name || readable == name || readable.ends_with("::" + name)) return active_->module->find_variable(symbol);
+    if (symbol == name || readable == name || readable.ends_with("::" + name))
+      return active_->module->find_variable(symbol);
     if (!symbol.starts_with('$')) known.push_back(readable);
   }
   try {
     return active_->module->find_variable(name);
   } catch (const Error& error) {
     if (error.status() != GPULIB_ERROR_NAME) throw;
-    fail(GPULIB_ERROR_NAME, "{} has no variable '{}'{}{}", origin_, name, known.empty() ? "" : "; it has ", join(known));
+    fail(GPULIB_ERROR_NAME, "{} has no variable '{}'{}{}", origin_, name,
+         known.empty() ? "" : "; it has ", join(known));
   }
 }
 
 Variable KernelModule::checked_variable(const std::string& name, int64_t bytes) {
   const Variable variable = find_variable(name);
   if (bytes < 0 || bytes > variable.bytes) {
-    fail(GPULIB_ERROR_VALUE, "the variable '{}' has {} bytes, and {} were asked for", name, variable.bytes, bytes);
+    fail(GPULIB_ERROR_VALUE, "the variable '{}' has {} bytes, and {} were asked for", name,
+         variable.bytes, bytes);
   }
   context_.wait_for_streams();
   return variable;

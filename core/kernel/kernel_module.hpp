@@ -21,7 +21,8 @@ struct Resolved {
 class KernelModule {
  public:
   /// `path` is empty if the bytes came from no file.
-  KernelModule(Context& context, std::string_view bytes, const std::filesystem::path& path, const std::vector<std::string>& options);
+  KernelModule(Context& context, std::string_view bytes, const std::filesystem::path& path,
+               const std::vector<std::string>& options);
 
   Context& context() const { return context_; }
   const std::vector<Entry>& entries() const { return images_.front().entries; }

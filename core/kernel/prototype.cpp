@@ -25,20 +25,24 @@ Names make_standard_names() {
     add(scalar(integer_type(bits / 8, false)), {text("uint{}_t", bits), text("uint{}_T", bits)});
   }
   const std::pair<const char*, DType> elements[] = {
-      {"char", GPULIB_INT8}, {"uchar", GPULIB_UINT8}, {"short", GPULIB_INT16}, {"ushort", GPULIB_UINT16},
-      {"int", GPULIB_INT32}, {"uint", GPULIB_UINT32}, {"long", GPULIB_INT64}, {"ulong", GPULIB_UINT64},
-      {"longlong", GPULIB_INT64}, {"ulonglong", GPULIB_UINT64}, {"float", GPULIB_FLOAT32}, {"double", GPULIB_FLOAT64}};
+      {"char", GPULIB_INT8},        {"uchar", GPULIB_UINT8},   {"short", GPULIB_INT16},
+      {"ushort", GPULIB_UINT16},    {"int", GPULIB_INT32},     {"uint", GPULIB_UINT32},
+      {"long", GPULIB_INT64},       {"ulong", GPULIB_UINT64},  {"longlong", GPULIB_INT64},
+      {"ulonglong", GPULIB_UINT64}, {"float", GPULIB_FLOAT32}, {"double", GPULIB_FLOAT64}};
   for (const auto& [name, dtype] : elements) {
     add(scalar(dtype), {name});
-    for (int64_t parts = 1; parts <= 4; ++parts) add(structure(dtype, parts * size_of(dtype)), {text("{}{}", name, parts)});
+    for (int64_t parts = 1; parts <= 4; ++parts)
+      add(structure(dtype, parts * size_of(dtype)), {text("{}{}", name, parts)});
   }
   add(scalar(GPULIB_BOOL), {"bool", "_Bool", "boolean_T"});
   add(scalar(GPULIB_FLOAT32), {"real32_T"});
   add(scalar(GPULIB_FLOAT64), {"real64_T", "real_T"});
   add(scalar(GPULIB_INT64), {"ptrdiff_t", "ssize_t", "intptr_t", "mwSignedIndex"});
   add(scalar(GPULIB_UINT64), {"size_t", "uintptr_t", "mwSize", "mwIndex"});
-  add(scalar(GPULIB_COMPLEX64), {"float2", "cuComplex", "cuFloatComplex", "cufftComplex", "complex<float>"});
-  add(scalar(GPULIB_COMPLEX128), {"double2", "cuDoubleComplex", "cufftDoubleComplex", "complex<double>"});
+  add(scalar(GPULIB_COMPLEX64),
+      {"float2", "cuComplex", "cuFloatComplex", "cufftComplex", "complex<float>"});
+  add(scalar(GPULIB_COMPLEX128),
+      {"double2", "cuDoubleComplex", "cufftDoubleComplex", "complex<double>"});
   add(structure(GPULIB_UINT16, 2), {"half", "__half", "nv_bfloat16", "__nv_bfloat16"});
   add(structure(GPULIB_UINT16, 4), {"half2", "__half2", "nv_bfloat162", "__nv_bfloat162"});
   add(structure(GPULIB_UINT32, 12), {"dim3"});
@@ -46,7 +50,9 @@ Names make_standard_names() {
   return names;
 }
 
-bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) { return std::ranges::count(words, word) > 0; }
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::count(words, word) > 0;
+}
 
 bool is_arithmetic_word(std::string_view word) {
   return is_one_of(word, {"signed", "unsigned", "char", "short", "int", "long", "float", "double"});
@@ -54,8 +60,12 @@ bool is_arithmetic_word(std::string_view word) {
 
 std::optional<Parameter> arithmetic_type(const std::multiset<std::string_view>& words) {
   if (words.contains("float")) return scalar(GPULIB_FLOAT32);
-  if (words.contains("double")) return words.size() == 1 ? std::optional(scalar(GPULIB_FLOAT64)) : std::nullopt;
-  const int bytes = words.contains("char") ? 1 : words.contains("short") ? 2 : words.contains("long") ? 8 : 4;
+  if (words.contains("double"))
+    return words.size() == 1 ? std::optional(scalar(GPULIB_FLOAT64)) : std::nullopt;
+  const int bytes = words.contains("char")    ? 1
+                    : words.contains("short") ? 2
+                    : words.contains("long")  ? 8
+                                              : 4;
   return scalar(integer_type(bytes, !words.contains("unsigned")));
 }
 
@@ -71,17 +81,24 @@ class PrototypeParser {
     return parameters;
   }
 
-  /// The parameter tokens of the kernel `name`, or of the only kernel; typedefs are noted on the way.
+  /// The parameter tokens of the kernel `name`, or of the only kernel; typedefs are noted on the
+  /// way.
   CTokens find_kernel(CTokens tokens, std::string_view name) {
     std::vector<std::pair<std::string_view, CTokens>> kernels;
     size_t statement = 0;
     for (size_t i = 0; i < tokens.size(); ++i) {
-      if (is_one_of(tokens[i], {"typedef", "using", "struct", "enum"}) && i == statement) note_type(tokens.subspan(i));
+      if (is_one_of(tokens[i], {"typedef", "using", "struct", "enum"}) && i == statement)
+        note_type(tokens.subspan(i));
       if (tokens[i] == "(") {
         const size_t end = past_group(tokens, i);
         const CTokens head = tokens.subspan(statement, i - statement);
-        const bool is_kernel = std::ranges::count(head, "__global__") > 0 || (end + 1 >= tokens.size() && kernels.empty() && std::ranges::count(head, "void") > 0);
-        if (is_kernel && !is_one_of(head.back(), {"__launch_bounds__", "__attribute__", "__maxnreg__", "*", "void"}) && tokens[end - 1] == ")") {
+        const bool is_kernel =
+            std::ranges::count(head, "__global__") > 0 ||
+            (end + 1 >= tokens.size() && kernels.empty() && std::ranges::count(head, "void") > 0);
+        if (is_kernel &&
+            !is_one_of(head.back(),
+                       {"__launch_bounds__", "__attribute__", "__maxnreg__", "*", "void"}) &&
+            tokens[end - 1] == ")") {
           kernels.emplace_back(head.back(), tokens.subspan(i + 1, end - i - 2));
         }
         i = end - 1;
@@ -92,7 +109,8 @@ class PrototypeParser {
     const auto named = std::ranges::find_if(kernels, [&](const auto& kernel) {
       return name == kernel.first || name.ends_with(text("::{}", kernel.first));
     });
-    if (named == kernels.end() && kernels.size() > 1) fail(GPULIB_ERROR_NAME, "the prototype declares several kernels, and none is '{}'", name);
+    if (named == kernels.end() && kernels.size() > 1)
+      fail(GPULIB_ERROR_NAME, "the prototype declares several kernels, and none is '{}'", name);
     return (named == kernels.end() ? kernels[0] : *named).second;
   }
 
@@ -103,17 +121,21 @@ class PrototypeParser {
   };
 
   static CTokens without_parentheses(CTokens tokens) {
-    const bool enclosed = tokens.size() >= 2 && tokens[0] == "(" && past_group(tokens, 0) == tokens.size();
+    const bool enclosed =
+        tokens.size() >= 2 && tokens[0] == "(" && past_group(tokens, 0) == tokens.size();
     return enclosed ? tokens.subspan(1, tokens.size() - 2) : tokens;
   }
 
   void note_type(CTokens tokens) {
     size_t end = 0;
-    while (end < tokens.size() && tokens[end] != ";") end = tokens[end] == "{" ? past_group(tokens, end) : end + 1;
+    while (end < tokens.size() && tokens[end] != ";")
+      end = tokens[end] == "{" ? past_group(tokens, end) : end + 1;
     if (end < 2) return;
     const CTokens statement = tokens.first(end);
-    if (statement[0] == "struct" || statement[0] == "enum" || std::ranges::count(statement, "{") > 0) {
-      names_[std::string(statement[0] == "typedef" ? statement.back() : statement[1])] = structure(GPULIB_NO_DTYPE, 0);
+    if (statement[0] == "struct" || statement[0] == "enum" ||
+        std::ranges::count(statement, "{") > 0) {
+      names_[std::string(statement[0] == "typedef" ? statement.back() : statement[1])] =
+          structure(GPULIB_NO_DTYPE, 0);
       return;
     }
     const bool is_alias = statement[0] == "using";
@@ -130,11 +152,15 @@ class PrototypeParser {
     static const Names& standard = *new Names(make_standard_names());
     if (const auto own = names_.find(name); own != names_.end()) return own->second;
     const size_t scope = name.rfind("::", name.find('<'));
-    const bool is_library = name.starts_with("std::") || name.starts_with("cuda::") || name.starts_with("thrust::");
-    if (const auto known = standard.find(is_library ? name.substr(scope + 2) : name); known != standard.end()) return known->second;
+    const bool is_library =
+        name.starts_with("std::") || name.starts_with("cuda::") || name.starts_with("thrust::");
+    if (const auto known = standard.find(is_library ? name.substr(scope + 2) : name);
+        known != standard.end())
+      return known->second;
     if (!resolve_ || is_tagged) return structure(GPULIB_NO_DTYPE, 0);
     if (const auto spelt = (*resolve_)(name)) return parse_canonical(*spelt).at(0);
-    fail(GPULIB_ERROR_COMPILE, "the prototype's type '{}' is unknown; add its typedef, or write 'struct {}'", name, name);
+    fail(GPULIB_ERROR_COMPILE,
+         "the prototype's type '{}' is unknown; add its typedef, or write 'struct {}'", name, name);
   }
 
   Declaration declaration(CTokens tokens) const {
@@ -150,7 +176,8 @@ class PrototypeParser {
         is_const |= indirections == 0;
       } else if (is_one_of(token, {"struct", "class", "enum", "union"})) {
         is_tagged = true;
-      } else if (is_one_of(token, {"volatile", "restrict", "__restrict", "__restrict__", "__grid_constant__", "register"})) {
+      } else if (is_one_of(token, {"volatile", "restrict", "__restrict", "__restrict__",
+                                   "__grid_constant__", "register"})) {
         continue;
       } else if (token == "*" || token == "&" || (has_type && (token == "[" || token == "("))) {
         // Further brackets give the shape of what is pointed to, which changes nothing here.
@@ -167,10 +194,12 @@ class PrototypeParser {
       } else if (is_c_word(token) && name.empty()) {
         name = token;
       } else if (resolve_) {
-        fail(GPULIB_ERROR_COMPILE, "cannot read the parameter '{}' of the prototype", join(tokens, " "));
+        fail(GPULIB_ERROR_COMPILE, "cannot read the parameter '{}' of the prototype",
+             join(tokens, " "));
       }
     }
-    if (arithmetic.empty() && type_name.empty()) fail(GPULIB_ERROR_COMPILE, "a parameter of the prototype has no type");
+    if (arithmetic.empty() && type_name.empty())
+      fail(GPULIB_ERROR_COMPILE, "a parameter of the prototype has no type");
 
     std::string spelling = type_name;
     for (const std::string_view token : tokens) {
@@ -180,9 +209,14 @@ class PrototypeParser {
     Parameter type = builtin ? *builtin : named_type(spelling, is_tagged);
     if (indirections > 0) {
       const bool to_pointers = indirections > 1 || type.kind == Kind::pointer;
-      type = {Kind::pointer, to_pointers ? GPULIB_NO_DTYPE : type.dtype, is_const && !to_pointers, 8, {}};
+      type = {Kind::pointer,
+              to_pointers ? GPULIB_NO_DTYPE : type.dtype,
+              is_const && !to_pointers,
+              8,
+              {}};
     }
-    type.spelling = text("{}{}{}", is_const && indirections > 0 ? "const " : "", spelling, std::string(indirections, '*'));
+    type.spelling = text("{}{}{}", is_const && indirections > 0 ? "const " : "", spelling,
+                         std::string(indirections, '*'));
     return {type, name};
   }
 
@@ -192,12 +226,15 @@ class PrototypeParser {
 
 }  // namespace
 
-Parameters parse_prototype(std::string_view prototype, std::string_view name, const TypeResolver& resolve) {
+Parameters parse_prototype(std::string_view prototype, std::string_view name,
+                           const TypeResolver& resolve) {
   const auto tokens = c_tokens(prototype);
   PrototypeParser parser(&resolve);
   return parser.parameter_list(parser.find_kernel(tokens, name));
 }
 
-Parameters parse_canonical(std::string_view list) { return PrototypeParser(nullptr).parameter_list(c_tokens(list)); }
+Parameters parse_canonical(std::string_view list) {
+  return PrototypeParser(nullptr).parameter_list(c_tokens(list));
+}
 
 }  // namespace gpulib

@@ -12,7 +12,7 @@ namespace gpulib {
 
 struct Parameter {
   enum class Kind : uint8_t {
-    unknown,    ///< only the PTX has spoken: a number, or at 8 bytes perhaps a pointer
+    unknown,  ///< only the PTX has spoken: a number, or at 8 bytes perhaps a pointer
     scalar,
     pointer,
     structure,  ///< any other value, passed as its bytes
@@ -40,13 +40,14 @@ using TypeResolver = std::function<std::optional<std::string>(const std::string&
 
 /// Reads a parameter list, or declarations of which one is the kernel `name`. A type that cannot
 /// be resolved is an error.
-Parameters parse_prototype(std::string_view prototype, std::string_view name, const TypeResolver& resolve);
+Parameters parse_prototype(std::string_view prototype, std::string_view name,
+                           const TypeResolver& resolve);
 
 /// Reads a parameter list that a compiler spelt, in which any other name is a class or an enum.
 Parameters parse_canonical(std::string_view list);
 
 struct Demangled {
-  std::string name;  ///< like "ns::k<float>"
+  std::string name;                       ///< like "ns::k<float>"
   std::optional<std::string> parameters;  ///< absent for an extern "C" name or a variable
 };
 Demangled demangle(const std::string& symbol);

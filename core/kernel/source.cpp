@@ -15,12 +15,14 @@ namespace {
 namespace fs = std::filesystem;
 
 /// The values of an option that NVRTC takes as "-Xvalue", "-X value", "-X=value" or "--long=value".
-std::vector<std::string> option_values(const std::vector<std::string>& options, std::string_view brief, std::string_view full) {
+std::vector<std::string> option_values(const std::vector<std::string>& options,
+                                       std::string_view brief, std::string_view full) {
   std::vector<std::string> values;
   for (size_t i = 0; i < options.size(); ++i) {
     const std::string& option = options[i];
     if (!option.starts_with(brief) && !option.starts_with(full)) continue;
-    const size_t start = option.find_first_not_of("= ", option.starts_with(full) ? full.size() : brief.size());
+    const size_t start =
+        option.find_first_not_of("= ", option.starts_with(full) ? full.size() : brief.size());
     if (start != std::string::npos) {
       values.push_back(option.substr(start));
     } else if (i + 1 < options.size()) {
@@ -34,7 +36,8 @@ std::vector<std::string> option_values(const std::vector<std::string>& options, 
 /// report what it reads, and the cache must notice when a header changes.
 class IncludeScanner {
  public:
-  IncludeScanner(std::vector<fs::path> folders, nvrtc::Request& request) : folders_(std::move(folders)), request_(request) {}
+  IncludeScanner(std::vector<fs::path> folders, nvrtc::Request& request)
+      : folders_(std::move(folders)), request_(request) {}
 
   void scan(std::string_view code, const fs::path& own_folder) {
     if (code.find("__has_include") != std::string_view::npos) request_.files.reset();
@@ -85,7 +88,8 @@ class IncludeScanner {
 
 }  // namespace
 
-Source::Source(std::string_view code, const fs::path& path, const std::vector<std::string>& options, int compute_capability) {
+Source::Source(std::string_view code, const fs::path& path, const std::vector<std::string>& options,
+               int compute_capability) {
   // A missing final newline, or a comment that ends in a backslash, must not swallow the probe.
   request_.source = text("{}\n\ntemplate <class> __global__ void gpulib_probe() {{}}\n", code);
   request_.file_name = path.empty() ? "source.cu" : fs::absolute(path).string();
@@ -93,12 +97,14 @@ Source::Source(std::string_view code, const fs::path& path, const std::vector<st
   request_.headers = standard_headers();
   request_.options = {text("--pre-include={}", prelude_name)};
   request_.options.insert(request_.options.end(), options.begin(), options.end());
-  for (const fs::path& folder : nvrtc::include_folders()) request_.options.push_back("-I" + folder.string());
+  for (const fs::path& folder : nvrtc::include_folders())
+    request_.options.push_back("-I" + folder.string());
 
   const auto folders = option_values(options, "-I", "--include-path");
   IncludeScanner scanner({folders.begin(), folders.end()}, request_);
   const fs::path own_folder = fs::absolute(request_.file_name).parent_path();
-  for (const std::string& name : option_values(options, "-include", "--pre-include")) scanner.follow(name, own_folder);
+  for (const std::string& name : option_values(options, "-include", "--pre-include"))
+    scanner.follow(name, own_folder);
   scanner.scan(code, own_folder);
 }
 
@@ -112,13 +118,19 @@ nvrtc::Result Source::compile(const std::vector<std::string>& instances, bool ma
     return nvrtc::compile(request);
   } catch (const Error& error) {
     const std::string_view log = error.what();
-    if (log.find("host function") == std::string_view::npos && log.find("host variable") == std::string_view::npos) throw;
-    fail(GPULIB_ERROR_COMPILE, "{} has host code, which cannot be compiled at run time: put it inside #ifndef __CUDACC_RTC__, or "
-         "load the output of nvcc --ptx\n{}", request_.file_name, log);
+    if (log.find("host function") == std::string_view::npos &&
+        log.find("host variable") == std::string_view::npos)
+      throw;
+    fail(GPULIB_ERROR_COMPILE,
+         "{} has host code, which cannot be compiled at run time: put it inside #ifndef "
+         "__CUDACC_RTC__, or "
+         "load the output of nvcc --ptx\n{}",
+         request_.file_name, log);
   }
 }
 
-std::optional<std::vector<std::string>> Source::parameter_lists(const std::vector<std::string>& types) const {
+std::optional<std::vector<std::string>> Source::parameter_lists(
+    const std::vector<std::string>& types) const {
   std::vector<std::string> lists;
   lists.reserve(types.size());
   for (const std::string& type : types) lists.push_back(text("gpulib_probe<{}>", type));

@@ -130,7 +130,8 @@ std::map<std::string, std::string> standard_headers() {
   std::map<std::string, std::string> headers;
   const auto add = [&](std::initializer_list<const char*> names, const std::string& body) {
     const std::string guard = text("GPULIB_HEADER_{}", headers.size());
-    for (const char* name : names) headers[name] = text("#ifndef {0}\n#define {0}\n{1}\n#endif\n", guard, body);
+    for (const char* name : names)
+      headers[name] = text("#ifndef {0}\n#define {0}\n{1}\n#endif\n", guard, body);
   };
   add({prelude_name}, prelude);
   add({"stdint.h", "cstdint", "inttypes.h", "cinttypes"}, stdint);
@@ -141,12 +142,16 @@ std::map<std::string, std::string> standard_headers() {
   add({"stdlib.h", "cstdlib"}, "#include <stdint.h>\n" + in_std({"malloc", "free", "abs"}));
   add({"string.h", "cstring"}, in_std({"memcpy", "memset"}));
   add({"math.h", "cmath"},
-      in_std({"abs", "fabs", "fmin", "fmax", "fma", "fmod", "sqrt", "cbrt", "hypot", "pow", "exp", "exp2", "expm1",
-              "log", "log2", "log10", "log1p", "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh",
-              "tanh", "asinh", "acosh", "atanh", "erf", "erfc", "lgamma", "tgamma", "floor", "ceil", "trunc",
-              "round", "rint", "copysign", "ldexp", "frexp", "modf", "isnan", "isinf", "isfinite", "signbit", "nan"}));
-  add({"assert.h", "cassert", "limits.h", "climits", "stdbool.h", "time.h", "cuda.h", "cuda_runtime.h",
-       "cuda_runtime_api.h", "device_launch_parameters.h", "device_functions.h", "math_functions.h"}, "");
+      in_std({"abs",    "fabs",   "fmin",  "fmax",  "fma",   "fmod",     "sqrt",    "cbrt",
+              "hypot",  "pow",    "exp",   "exp2",  "expm1", "log",      "log2",    "log10",
+              "log1p",  "sin",    "cos",   "tan",   "asin",  "acos",     "atan",    "atan2",
+              "sinh",   "cosh",   "tanh",  "asinh", "acosh", "atanh",    "erf",     "erfc",
+              "lgamma", "tgamma", "floor", "ceil",  "trunc", "round",    "rint",    "copysign",
+              "ldexp",  "frexp",  "modf",  "isnan", "isinf", "isfinite", "signbit", "nan"}));
+  add({"assert.h", "cassert", "limits.h", "climits", "stdbool.h", "time.h", "cuda.h",
+       "cuda_runtime.h", "cuda_runtime_api.h", "device_launch_parameters.h", "device_functions.h",
+       "math_functions.h"},
+      "");
   return headers;
 }
 

@@ -7,9 +7,13 @@ namespace {
 bool is_bool(const Value& x) { return x.type() == GPULIB_BOOL; }
 bool is_whole(const Value& x) { return !is_inexact(x.type()); }
 
-Value round_parts(const Value& x, Expr (*rounding)(const Expr&)) { return is_whole(x) ? x : x.each_part(rounding); }
+Value round_parts(const Value& x, Expr (*rounding)(const Expr&)) {
+  return is_whole(x) ? x : x.each_part(rounding);
+}
 
-Expr either_part(const Value& x, Expr (*test)(const Expr&)) { return x.im ? test(x.re) | test(x.im) : test(x.re); }
+Expr either_part(const Value& x, Expr (*test)(const Expr&)) {
+  return x.im ? test(x.re) | test(x.im) : test(x.re);
+}
 
 /// Smith's method, which avoids the overflow of squaring the divisor.
 Value complex_quotient(const Value& x, const Value& y) {
@@ -34,7 +38,9 @@ Expr is_shift_in_range(const Expr& count) {
 
 }  // namespace
 
-Value negative(const Value& x) { return x.each_part([](const Expr& part) { return -part; }); }
+Value negative(const Value& x) {
+  return x.each_part([](const Expr& part) { return -part; });
+}
 Value positive(const Value& x) { return x; }
 Value square(const Value& x) { return mult(x, x); }
 Value reciprocal(const Value& x) { return div(Value(x.re.like(1)).cast(x.type()), x); }
@@ -51,7 +57,8 @@ Value abs(const Value& x) {
 Value sign(const Value& x) {
   if (!x.im) return select(x.re > 0, x.re.like(1), select(x.re < 0, x.re.like(-1), x.re + 0));
   const Expr length = abs(x).re;
-  return x.each_part([&](const Expr& part) { return select(equal(length, 0), length, part / length); });
+  return x.each_part(
+      [&](const Expr& part) { return select(equal(length, 0), length, part / length); });
 }
 
 Value floor(const Value& x) { return round_parts(x, gpulib::floor); }
@@ -62,7 +69,8 @@ Value rint(const Value& x) { return round_parts(x, gpulib::rint); }
 Value round(const Value& x) {
   return round_parts(x, [](const Expr& part) {
     const Expr whole = gpulib::trunc(part);
-    return select(gpulib::abs(part - whole) >= 0.5, whole + gpulib::copysign(part.like(1), part), whole);
+    return select(gpulib::abs(part - whole) >= 0.5, whole + gpulib::copysign(part.like(1), part),
+                  whole);
   });
 }
 
@@ -117,7 +125,9 @@ Value maximum(const Value& x, const Value& y) { return is_bool(x) ? x.re | y.re 
 Value fmin(const Value& x, const Value& y) { return select(lt(x, y).re | is_nan(y).re, x, y); }
 Value fmax(const Value& x, const Value& y) { return select(gt(x, y).re | is_nan(y).re, x, y); }
 
-Value eq(const Value& x, const Value& y) { return x.im ? equal(x.re, y.re) & equal(x.im, y.im) : equal(x.re, y.re); }
+Value eq(const Value& x, const Value& y) {
+  return x.im ? equal(x.re, y.re) & equal(x.im, y.im) : equal(x.re, y.re);
+}
 Value neq(const Value& x, const Value& y) { return ~eq(x, y).re; }
 Value lt(const Value& x, const Value& y) { return x.re < y.re; }
 Value lteq(const Value& x, const Value& y) { return x.re <= y.re; }
@@ -134,7 +144,8 @@ Value logical_or(const Value& x, const Value& y) { return bitwise_or(x, y); }
 Value logical_xor(const Value& x, const Value& y) { return bitwise_xor(x, y); }
 
 Value left_shift(const Value& x, const Value& y) {
-  return select(is_shift_in_range(y.re), x.re << (y.re & (8 * size_of(y.type()) - 1)), x.re.like(0));
+  return select(is_shift_in_range(y.re), x.re << (y.re & (8 * size_of(y.type()) - 1)),
+                x.re.like(0));
 }
 
 Value right_shift(const Value& x, const Value& y) {

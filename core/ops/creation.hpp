@@ -13,11 +13,13 @@ Array full(Context& context, DType dtype, const Dims& shape, const Scalar& value
 Array positions(Context& context, int64_t count);
 /// start + i * step.
 Array arange(Context& context, DType dtype, int64_t count, const Scalar& start, const Scalar& step);
-Array linspace(Context& context, DType dtype, int64_t count, const Scalar& start, const Scalar& stop, bool endpoint);
+Array linspace(Context& context, DType dtype, int64_t count, const Scalar& start,
+               const Scalar& stop, bool endpoint);
 /// Zeroes what lies outside the diagonals `lowest` to `highest` of the last two axes.
 Array band(const Array& x, int64_t lowest, int64_t highest);
 
 /// Elements `offset` and up of the stream of uniform [0, 1) or standard normal numbers for `seed`.
-Array random_array(Context& context, DType dtype, const Dims& shape, bool normal, uint64_t seed, uint64_t offset);
+Array random_array(Context& context, DType dtype, const Dims& shape, bool normal, uint64_t seed,
+                   uint64_t offset);
 
 }  // namespace gpulib

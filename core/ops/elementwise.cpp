@@ -10,8 +10,10 @@ namespace {
 using Operands = Operation::Operands;
 
 constexpr std::array table = {
-#define UNARY(name, standard_name, operands) Operation{#name, #standard_name, Operands::operands, build::name, nullptr},
-#define BINARY(name, standard_name, operands) Operation{#name, #standard_name, Operands::operands, nullptr, build::name},
+#define UNARY(name, standard_name, operands) \
+  Operation{#name, #standard_name, Operands::operands, build::name, nullptr},
+#define BINARY(name, standard_name, operands) \
+  Operation{#name, #standard_name, Operands::operands, nullptr, build::name},
     GPULIB_UNARY_OPERATIONS(UNARY) GPULIB_BINARY_OPERATIONS(BINARY)};
 
 bool takes(Operands operands, DType type) {
@@ -32,7 +34,8 @@ DType working_type(Op op, DType promoted) {
     fail(GPULIB_ERROR_TYPE, "{} is not defined for {}", operation.standard_name, name_of(promoted));
   }
   if (op == Op::div && !is_inexact(promoted)) return GPULIB_FLOAT64;
-  if (operation.operands == Operands::inexact || operation.operands == Operands::floating) return inexact_type(promoted);
+  if (operation.operands == Operands::inexact || operation.operands == Operands::floating)
+    return inexact_type(promoted);
   return operation.operands == Operands::truth ? GPULIB_BOOL : promoted;
 }
 
@@ -50,7 +53,8 @@ class Frame {
   }
 
   Value read(const Operand& operand, DType type) const {
-    return operand.array ? operand.array->read(layout_).cast(type) : checked_parameter(type, operand.scalar);
+    return operand.array ? operand.array->read(layout_).cast(type)
+                         : checked_parameter(type, operand.scalar);
   }
   Array result(Value value) const { return Array::pending(*context_, layout_, std::move(value)); }
 
@@ -67,20 +71,25 @@ DType exact_type(const Operand& operand, DType promoted) {
 }
 
 /// Compares integers of any two types exactly. A negative one is below every unsigned one.
-Value compare_integers(const Operation& operation, const Frame& frame, std::span<const Operand> operands, DType x_type, DType y_type) {
+Value compare_integers(const Operation& operation, const Frame& frame,
+                       std::span<const Operand> operands, DType x_type, DType y_type) {
   const DType common = promote(x_type, y_type);
-  if (is_integer(common)) return operation.binary(frame.read(operands[0], common), frame.read(operands[1], common));
+  if (is_integer(common))
+    return operation.binary(frame.read(operands[0], common), frame.read(operands[1], common));
   const Expr x = frame.read(operands[0], x_type).re, y = frame.read(operands[1], y_type).re;
   const Expr x_negative = x < 0, y_negative = y < 0;
   return select(x_negative | y_negative, operation.binary(y_negative, x_negative),
                 operation.binary(x.cast(GPULIB_UINT64), y.cast(GPULIB_UINT64)));
 }
 
-bool is_exactly(const Scalar& scalar, double value) { return scalar.real() == value && scalar.imaginary() == 0; }
+bool is_exactly(const Scalar& scalar, double value) {
+  return scalar.real() == value && scalar.imaginary() == 0;
+}
 
 /// Leaves out a step that would change neither the values nor the type.
 Array unless_neutral(Op op, const Array& x, const Scalar& scalar) {
-  const bool neutral = is_exactly(scalar, op == Op::mult ? 1 : 0) && promote(x.dtype(), scalar) == x.dtype();
+  const bool neutral =
+      is_exactly(scalar, op == Op::mult ? 1 : 0) && promote(x.dtype(), scalar) == x.dtype();
   return neutral ? x : operate(op, x, scalar);
 }
 
@@ -102,7 +111,8 @@ DType result_type(std::span<const Operand> operands) {
 Array operate(Op op, std::span<const Operand> operands) {
   const Operation& operation = table[static_cast<int>(op)];
   if (std::ssize(operands) != operation.arity()) {
-    fail(GPULIB_ERROR_VALUE, "{} takes {} operands, not {}", operation.standard_name, operation.arity(), operands.size());
+    fail(GPULIB_ERROR_VALUE, "{} takes {} operands, not {}", operation.standard_name,
+         operation.arity(), operands.size());
   }
   const Frame frame(operands);
   const DType type = working_type(op, result_type(operands));
@@ -116,7 +126,8 @@ Array operate(Op op, std::span<const Operand> operands) {
   }
   const Value x = frame.read(operands[0], type);
   if (op == Op::pow && !operands[1].array) {
-    if (auto power = build::known_power(x, operands[1].scalar)) return frame.result(std::move(*power));
+    if (auto power = build::known_power(x, operands[1].scalar))
+      return frame.result(std::move(*power));
   }
   return frame.result(operation.binary(x, frame.read(operands[1], type)));
 }
@@ -124,10 +135,12 @@ Array operate(Op op, std::span<const Operand> operands) {
 Array choose(const Array& condition, const Operand& if_true, const Operand& if_false) {
   const DType type = result_type(std::array{if_true, if_false});
   const Frame frame(std::array{Operand(condition), if_true, if_false});
-  return frame.result(select(frame.read(condition, GPULIB_BOOL).re, frame.read(if_true, type), frame.read(if_false, type)));
+  return frame.result(select(frame.read(condition, GPULIB_BOOL).re, frame.read(if_true, type),
+                             frame.read(if_false, type)));
 }
 
-Array affine(Op op, const Scalar& a, const Array& x, const Scalar& b, const Array& y, const Scalar& c) {
+Array affine(Op op, const Scalar& a, const Array& x, const Scalar& b, const Array& y,
+             const Scalar& c) {
   // GPULib's users fill an array, or ignore an uninitialised one, with a zero coefficient.
   const auto term = [&](const Scalar& coefficient, const Array& array) {
     const bool ignored = (op == Op::add || op == Op::sub) && is_exactly(coefficient, 0);
@@ -137,7 +150,8 @@ Array affine(Op op, const Scalar& a, const Array& x, const Scalar& b, const Arra
   return unless_neutral(Op::add, operate(op, term(a, x), term(b, y)), c);
 }
 
-Array affine(Op op, const Scalar& a, const Scalar& b, const Array& x, const Scalar& c, const Scalar& d) {
+Array affine(Op op, const Scalar& a, const Scalar& b, const Array& x, const Scalar& c,
+             const Scalar& d) {
   const Array inner = operate(op, unless_neutral(Op::add, unless_neutral(Op::mult, x, b), c));
   return unless_neutral(Op::add, unless_neutral(Op::mult, inner, a), d);
 }

@@ -1,8 +1,8 @@
 // Promotion and broadcasting for the operations of gpulib_operations.h. All are lazy.
 #pragma once
 
-#include "core/ops/builders.hpp"
 #include "core/array/array.hpp"
+#include "core/ops/builders.hpp"
 
 namespace gpulib {
 
@@ -21,7 +21,17 @@ enum class Op : int {
 };
 
 struct Operation {
-  enum class Operands : uint8_t { any, number, real, ordinary, bits, integer, inexact, floating, truth };
+  enum class Operands : uint8_t {
+    any,
+    number,
+    real,
+    ordinary,
+    bits,
+    integer,
+    inexact,
+    floating,
+    truth
+  };
   const char* name;
   const char* standard_name;
   Operands operands;
@@ -38,12 +48,16 @@ DType result_type(std::span<const Operand> operands);
 /// At least one operand must be an array.
 Array operate(Op op, std::span<const Operand> operands);
 inline Array operate(Op op, const Operand& x) { return operate(op, std::span(&x, 1)); }
-inline Array operate(Op op, const Operand& x, const Operand& y) { return operate(op, std::array{x, y}); }
+inline Array operate(Op op, const Operand& x, const Operand& y) {
+  return operate(op, std::array{x, y});
+}
 
 Array choose(const Array& condition, const Operand& if_true, const Operand& if_false);
 
 /// GPULib's affine forms: op(a * x, b * y) + c, and a * op(b * x + c) + d.
-Array affine(Op op, const Scalar& a, const Array& x, const Scalar& b, const Array& y, const Scalar& c);
-Array affine(Op op, const Scalar& a, const Scalar& b, const Array& x, const Scalar& c, const Scalar& d);
+Array affine(Op op, const Scalar& a, const Array& x, const Scalar& b, const Array& y,
+             const Scalar& c);
+Array affine(Op op, const Scalar& a, const Scalar& b, const Array& x, const Scalar& c,
+             const Scalar& d);
 
 }  // namespace gpulib

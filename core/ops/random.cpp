@@ -19,13 +19,17 @@ Block philox(const Expr& counter, uint64_t seed) {
   for (int round = 0; round < 10; ++round, key0 += 0x9E3779B9, key1 += 0xBB67AE85) {
     const Expr first = words[0].cast(GPULIB_UINT64) * uint64_t{0xD2511F53};
     const Expr second = words[2].cast(GPULIB_UINT64) * uint64_t{0xCD9E8D57};
-    words = {high_word(second) ^ words[1] ^ Expr::parameter(GPULIB_UINT32, uint64_t{key0}), low_word(second),
-             high_word(first) ^ words[3] ^ Expr::parameter(GPULIB_UINT32, uint64_t{key1}), low_word(first)};
+    words = {high_word(second) ^ words[1] ^ Expr::parameter(GPULIB_UINT32, uint64_t{key0}),
+             low_word(second),
+             high_word(first) ^ words[3] ^ Expr::parameter(GPULIB_UINT32, uint64_t{key1}),
+             low_word(first)};
   }
   return words;
 }
 
-Expr unit_float(const Expr& word) { return (word >> 8).cast(GPULIB_INT32).cast(GPULIB_FLOAT32) * 0x1p-24; }
+Expr unit_float(const Expr& word) {
+  return (word >> 8).cast(GPULIB_INT32).cast(GPULIB_FLOAT32) * 0x1p-24;
+}
 
 Expr unit_double(const Expr& low, const Expr& high) {
   const Expr bits = high.cast(GPULIB_UINT64) << 32 | low.cast(GPULIB_UINT64);
@@ -40,14 +44,18 @@ std::pair<Expr, Expr> uniform_pair(DType dtype, const Expr& index, uint64_t seed
   }
   const Block words = philox(index >> 2, seed);
   const Expr upper = unequal(low_word(index) & 2, 0);
-  return {unit_float(select(upper, words[2], words[0])), unit_float(select(upper, words[3], words[1]))};
+  return {unit_float(select(upper, words[2], words[0])),
+          unit_float(select(upper, words[3], words[1]))};
 }
 
 }  // namespace
 
-Array random_array(Context& context, DType dtype, const Dims& shape, bool normal, uint64_t seed, uint64_t offset) {
-  if (!is_floating(dtype)) fail(GPULIB_ERROR_TYPE, "random numbers are float32 or float64, not {}", name_of(dtype));
-  const Expr index = Expr::position(checked_size(shape)).cast(GPULIB_UINT64) + Expr::parameter(GPULIB_UINT64, offset);
+Array random_array(Context& context, DType dtype, const Dims& shape, bool normal, uint64_t seed,
+                   uint64_t offset) {
+  if (!is_floating(dtype))
+    fail(GPULIB_ERROR_TYPE, "random numbers are float32 or float64, not {}", name_of(dtype));
+  const Expr index = Expr::position(checked_size(shape)).cast(GPULIB_UINT64) +
+                     Expr::parameter(GPULIB_UINT64, offset);
   const Expr odd = unequal(low_word(index) & 1, 0);
   const auto [first, second] = uniform_pair(dtype, index, seed);
   // Box and Muller's method; a quarter turn back makes the cosine a sine.

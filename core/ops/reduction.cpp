@@ -23,7 +23,8 @@ int64_t reduced_count(const Array& x, const Dims& axes) { return x.layout.permut
 DType widened(DType type) { return size_of(type) < 4 ? GPULIB_INT32 : type; }
 
 DType total_type(DType input, DType requested) {
-  if (requested == GPULIB_NO_DTYPE) return is_inexact(input) ? input : is_unsigned(input) ? GPULIB_UINT64 : GPULIB_INT64;
+  if (requested == GPULIB_NO_DTYPE)
+    return is_inexact(input) ? input : is_unsigned(input) ? GPULIB_UINT64 : GPULIB_INT64;
   if (requested == GPULIB_BOOL || (is_complex(input) && !is_complex(requested))) {
     fail(GPULIB_ERROR_TYPE, "cannot total {} as {}", name_of(input), name_of(requested));
   }
@@ -31,10 +32,13 @@ DType total_type(DType input, DType requested) {
 }
 
 /// Folds `term` of each element with a primitive, in the term's type.
-Array fold(const Array& x, const Dims& axes, int combine, DType result_type, const std::function<Expr(const Value&)>& term) {
+Array fold(const Array& x, const Dims& axes, int combine, DType result_type,
+           const std::function<Expr(const Value&)>& term) {
   const Layout frame = common_frame(std::array{&x});
   const Layout kept = Layout::packed_like(reduced_shape(x.shape(), axes), frame.strides);
-  if (x.size() == 0) return full(x.context(), result_type, kept.shape, combine == GPULIB_OP_MUL || combine == GPULIB_OP_MIN);
+  if (x.size() == 0)
+    return full(x.context(), result_type, kept.shape,
+                combine == GPULIB_OP_MUL || combine == GPULIB_OP_MIN);
   Array result = Array::allocate(x.context(), result_type, kept);
   const Expr value = term(x.read(frame));
   Lowering lowering(x.context(), kept.broadcast(x.shape()).permuted(memory_order(frame.strides)));
@@ -44,7 +48,8 @@ Array fold(const Array& x, const Dims& axes, int combine, DType result_type, con
 }
 
 /// float32 is accumulated as float64, which makes the order of folding all but invisible.
-Array real_total(int combine, const Array& x, const Dims& axes, DType type, int part, DType result_type) {
+Array real_total(int combine, const Array& x, const Dims& axes, DType type, int part,
+                 DType result_type) {
   return fold(x, axes, combine, result_type, [&](const Value& value) {
     return value.cast(type).part(part).cast(is_inexact(type) ? GPULIB_FLOAT64 : widened(type));
   });
@@ -92,9 +97,11 @@ Array mean(const Array& x, const Dims& axes) {
 Array extreme(const Array& x, const Dims& axes, int combine) {
   if (is_complex(x.dtype())) fail(GPULIB_ERROR_TYPE, "complex numbers have no minimum or maximum");
   if (reduced_count(x, axes) == 0) {
-    fail(GPULIB_ERROR_VALUE, "an empty range of shape {} has no minimum or maximum", describe(x.shape()));
+    fail(GPULIB_ERROR_VALUE, "an empty range of shape {} has no minimum or maximum",
+         describe(x.shape()));
   }
-  return fold(x, axes, combine, x.dtype(), [](const Value& value) { return value.re.cast(widened(value.type())); });
+  return fold(x, axes, combine, x.dtype(),
+              [](const Value& value) { return value.re.cast(widened(value.type())); });
 }
 
 Array extreme_of_numbers(const Array& x, const Dims& axes, int combine) {
@@ -112,7 +119,8 @@ Array extreme_position(const Array& x, Dims axes, int combine) {
   Dims shape(x.rank(), 1);
   for (const int64_t axis : axes) shape[axis] = x.shape()[axis];
   const auto candidate = [](const Value& value, const Value& wanted, const Value& position) {
-    return select(equal(value.re, wanted.re) | is_nan(value.re), position.re, position.re.like(INT64_MAX));
+    return select(equal(value.re, wanted.re) | is_nan(value.re), position.re,
+                  position.re.like(INT64_MAX));
   };
   const Array numbered = reshape(positions(x.context(), reduced_count(x, axes)), shape);
   return extreme(map(candidate, x, best, numbered), axes, GPULIB_OP_MIN);
@@ -123,11 +131,13 @@ Array real_scan(int combine, const Array& x, int axis) {
   const Array terms = cast(x, widened(x.dtype()));
   const bool is_ready = !terms.storage->is_pending() && terms.layout.is_packed();
   const Array input = packed(is_ready ? terms : copy(terms));
-  const Array output = is_ready ? Array::allocate(x.context(), input.dtype(), Layout::packed(x.shape())) : input;
+  const Array output =
+      is_ready ? Array::allocate(x.context(), input.dtype(), Layout::packed(x.shape())) : input;
   output.storage->memory_for_writing();
   if (x.size() > 0) {
     const int64_t length = x.shape()[axis], inner = output.layout.strides[axis];
-    dispatch(x.context(), gpulib_scan{input.dtype(), combine, x.size() / length / inner, length, inner, input.address(), output.address()});
+    dispatch(x.context(), gpulib_scan{input.dtype(), combine, x.size() / length / inner, length,
+                                      inner, input.address(), output.address()});
   }
   return cast(output, x.dtype());
 }
@@ -151,21 +161,26 @@ Array reduce(gpulib_reduction kind, const Array& x, const Dims& given_axes, DTyp
     case GPULIB_ARGMAX: return extreme_position(x, axes, GPULIB_OP_MAX);
     case GPULIB_ALL: return fold(x, axes, GPULIB_OP_MIN, GPULIB_BOOL, truth(GPULIB_INT32));
     case GPULIB_ANY: return fold(x, axes, GPULIB_OP_MAX, GPULIB_BOOL, truth(GPULIB_INT32));
-    case GPULIB_COUNT_NONZERO: return fold(x, axes, GPULIB_OP_ADD, GPULIB_INT64, truth(GPULIB_INT64));
+    case GPULIB_COUNT_NONZERO:
+      return fold(x, axes, GPULIB_OP_ADD, GPULIB_INT64, truth(GPULIB_INT64));
     default: fail(GPULIB_ERROR_VALUE, "{} is not a reduction", kind);
   }
 }
 
-Array reduce_all(gpulib_reduction kind, const Array& x) { return reshape(reduce(kind, x, axes_up_to(x.rank())), {}); }
+Array reduce_all(gpulib_reduction kind, const Array& x) {
+  return reshape(reduce(kind, x, axes_up_to(x.rank())), {});
+}
 
 Array variance(const Array& x, const Dims& given_axes, double correction) {
   const Dims axes = checked_axes(given_axes, x.rank());
   x.storage->read(true);
   const Array deviation = operate(Op::sub, x, mean(x, axes));
-  const Array squares = fold(deviation, axes, GPULIB_OP_ADD, GPULIB_FLOAT64, [](const Value& value) {
-    const Value wide = value.each_part([](const Expr& part) { return part.cast(GPULIB_FLOAT64); });
-    return wide.im ? wide.re * wide.re + wide.im * wide.im : wide.re * wide.re;
-  });
+  const Array squares =
+      fold(deviation, axes, GPULIB_OP_ADD, GPULIB_FLOAT64, [](const Value& value) {
+        const Value wide =
+            value.each_part([](const Expr& part) { return part.cast(GPULIB_FLOAT64); });
+        return wide.im ? wide.re * wide.re + wide.im * wide.im : wide.re * wide.re;
+      });
   const double freedom = static_cast<double>(reduced_count(x, axes)) - correction;
   const Scalar divisor = freedom > 0 ? freedom : std::numeric_limits<double>::quiet_NaN();
   return cast(operate(Op::div, squares, divisor), real_type(deviation.dtype()));
@@ -178,13 +193,15 @@ Array drop_axes(const Array& reduced, const Dims& axes) {
 }
 
 Array scan(gpulib_reduction kind, const Array& x, int64_t given_axis, DType dtype) {
-  if (kind != GPULIB_SUM && kind != GPULIB_PRODUCT) fail(GPULIB_ERROR_VALUE, "a scan is a sum or a product");
+  if (kind != GPULIB_SUM && kind != GPULIB_PRODUCT)
+    fail(GPULIB_ERROR_VALUE, "a scan is a sum or a product");
   const int axis = checked_axis(given_axis, x.rank());
   const Array terms = cast(x, total_type(x.dtype(), dtype));
-  if (!is_complex(terms.dtype())) return real_scan(kind == GPULIB_SUM ? GPULIB_OP_ADD : GPULIB_OP_MUL, terms, axis);
+  if (!is_complex(terms.dtype()))
+    return real_scan(kind == GPULIB_SUM ? GPULIB_OP_ADD : GPULIB_OP_MUL, terms, axis);
   if (kind == GPULIB_PRODUCT) return complex_running_product(terms, axis);
   return operate(Op::make_complex, real_scan(GPULIB_OP_ADD, operate(Op::real, terms), axis),
-               real_scan(GPULIB_OP_ADD, operate(Op::imaginary, terms), axis));
+                 real_scan(GPULIB_OP_ADD, operate(Op::imaginary, terms), axis));
 }
 
 }  // namespace gpulib

@@ -7,7 +7,8 @@ namespace gpulib {
 
 /// The result keeps the reduced axes, with extent 1. `dtype` is for sums and products, and may be
 /// GPULIB_NO_DTYPE. A position counts through the reduced axes in row-major order.
-Array reduce(gpulib_reduction kind, const Array& x, const Dims& axes, DType dtype = GPULIB_NO_DTYPE);
+Array reduce(gpulib_reduction kind, const Array& x, const Dims& axes,
+             DType dtype = GPULIB_NO_DTYPE);
 Array reduce_all(gpulib_reduction kind, const Array& x);
 Array variance(const Array& x, const Dims& axes, double correction);
 /// Removes the axes that a reduction has kept.

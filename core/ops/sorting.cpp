@@ -19,7 +19,8 @@ uint64_t top_bit(DType type) { return uint64_t{1} << (8 * size_of(type) - 1); }
 /// An unsigned number that orders as `value` does.
 Expr to_key(const Expr& value) {
   const DType type = value.type(), key = key_type(type);
-  if (!is_floating(type)) return is_signed(type) ? value.cast(key) + top_bit(type) : value.cast(key);
+  if (!is_floating(type))
+    return is_signed(type) ? value.cast(key) + top_bit(type) : value.cast(key);
   const Expr bits = value.bitcast(key);
   return select(is_nan(value), ~bits.like(0), select(sign_bit(value), ~bits, bits | top_bit(type)));
 }
@@ -30,7 +31,9 @@ Expr from_key(const Expr& key, DType type) {
 }
 
 /// A key on which -0 and +0 tie, as they do when compared.
-Expr to_comparison_key(const Expr& value) { return to_key(is_floating(value.type()) ? value + 0.0 : value); }
+Expr to_comparison_key(const Expr& value) {
+  return to_key(is_floating(value.type()) ? value + 0.0 : value);
+}
 
 Array sort_along(const Array& x, int64_t given_axis, bool descending, bool want_positions) {
   if (is_complex(x.dtype())) fail(GPULIB_ERROR_TYPE, "complex numbers cannot be sorted");
@@ -39,18 +42,23 @@ Array sort_along(const Array& x, int64_t given_axis, bool descending, bool want_
   const Layout frame = Layout::packed(rows.shape());
   const auto oriented = [&](const Expr& key) { return descending ? ~key : key; };
   const Expr value = rows.read(frame).re;
-  const Array keys = Array::pending(x.context(), frame, oriented(want_positions ? to_comparison_key(value) : to_key(value)));
+  const Array keys = Array::pending(
+      x.context(), frame, oriented(want_positions ? to_comparison_key(value) : to_key(value)));
   keys.storage->memory_for_writing();
   Array result = want_positions ? Array::allocate(x.context(), GPULIB_INT64, frame) : keys;
   if (x.size() > 0) {
     const int64_t length = frame.shape.back();
-    dispatch(x.context(), gpulib_sorting{keys.dtype(), x.size() / length, length, keys.address(), want_positions ? result.address() : 0});
+    dispatch(x.context(), gpulib_sorting{keys.dtype(), x.size() / length, length, keys.address(),
+                                         want_positions ? result.address() : 0});
   }
-  if (!want_positions) result = map([&](const Value& key) { return from_key(oriented(key.re), x.dtype()); }, keys);
+  if (!want_positions)
+    result = map([&](const Value& key) { return from_key(oriented(key.re), x.dtype()); }, keys);
   return transpose(result, inverse_permutation(order));
 }
 
-Array take(const Array& vector, const Array& index) { return gather(vector, 0, {index}, GPULIB_INDEX_CLIP); }
+Array take(const Array& vector, const Array& index) {
+  return gather(vector, 0, {index}, GPULIB_INDEX_CLIP);
+}
 
 /// Complex numbers order by their real parts, and then by their imaginary parts.
 Array ascending_order(const Array& vector) {
@@ -61,13 +69,18 @@ Array ascending_order(const Array& vector) {
 
 }  // namespace
 
-Array sort(const Array& x, int64_t axis, bool descending) { return sort_along(x, axis, descending, false); }
-Array argsort(const Array& x, int64_t axis, bool descending) { return sort_along(x, axis, descending, true); }
+Array sort(const Array& x, int64_t axis, bool descending) {
+  return sort_along(x, axis, descending, false);
+}
+Array argsort(const Array& x, int64_t axis, bool descending) {
+  return sort_along(x, axis, descending, true);
+}
 
 Array search_sorted(const Array& sorted, const Array& values, bool after) {
   require_same_context(sorted.context(), values.context());
   const DType type = promote(sorted.dtype(), values.dtype());
-  if (sorted.rank() != 1) fail(GPULIB_ERROR_VALUE, "can only search a vector, not shape {}", describe(sorted.shape()));
+  if (sorted.rank() != 1)
+    fail(GPULIB_ERROR_VALUE, "can only search a vector, not shape {}", describe(sorted.shape()));
   if (is_complex(type)) fail(GPULIB_ERROR_TYPE, "complex numbers cannot be searched");
   const auto key_of = [&](const Value& value) { return to_comparison_key(value.re.cast(type)); };
   const Array keys = packed(map(key_of, sorted)), wanted = map(key_of, values);
@@ -78,7 +91,8 @@ Array search_sorted(const Array& sorted, const Array& values, bool after) {
     const auto refine = [&](const Value& target, const Value& so_far) {
       const Expr more = so_far.re + Expr::parameter(GPULIB_INT64, step);
       const Expr key = keys.storage->read(true).re.at(min(more, length) - 1);
-      return select((more <= length) & (after ? key <= target.re : key < target.re), more, so_far.re);
+      return select((more <= length) & (after ? key <= target.re : key < target.re), more,
+                    so_far.re);
     };
     count = map(refine, wanted, count);
   }
@@ -88,23 +102,28 @@ Array search_sorted(const Array& sorted, const Array& values, bool after) {
 Unique unique(const Array& x) {
   Context& context = x.context();
   const int64_t size = x.size();
-  const Array flat = packed(flatten(x)), order = ascending_order(flat), sorted = packed(take(flat, order));
+  const Array flat = packed(flatten(x)), order = ascending_order(flat),
+              sorted = packed(take(flat, order));
   const Array is_first = full(context, GPULIB_BOOL, {size}, true);
   if (size > 1) {
-    assign(slice(is_first, 0, 1, size - 1), operate(Op::neq, slice(sorted, 0, 1, size - 1), slice(sorted, 0, 0, size - 1)));
+    assign(slice(is_first, 0, 1, size - 1),
+           operate(Op::neq, slice(sorted, 0, 1, size - 1), slice(sorted, 0, 0, size - 1)));
   }
   const Array starts = nonzero(is_first);
   const Array limits = concatenate({starts, full(context, GPULIB_INT64, {1}, size)}, 0);
   const Array inverse = Array::allocate(context, GPULIB_INT64, Layout::packed({size}));
-  scatter(inverse, 0, {order}, GPULIB_INDEX_CLIP, operate(Op::sub, scan(GPULIB_SUM, is_first, 0), Scalar(1)));
+  scatter(inverse, 0, {order}, GPULIB_INDEX_CLIP,
+          operate(Op::sub, scan(GPULIB_SUM, is_first, 0), Scalar(1)));
   return {take(sorted, starts), take(order, starts), reshape(inverse, x.shape()),
           operate(Op::sub, slice(limits, 0, 1, starts.size()), starts)};
 }
 
 Array repeat(const Array& x, const Array& counts, int64_t given_axis) {
   const int axis = checked_axis(given_axis, x.rank());
-  if (!is_integer(counts.dtype())) fail(GPULIB_ERROR_TYPE, "counts must be integers, not {}", name_of(counts.dtype()));
-  if (counts.size() > 0 && get_integer(reduce_all(GPULIB_MIN, counts)) < 0) fail(GPULIB_ERROR_VALUE, "a count is negative");
+  if (!is_integer(counts.dtype()))
+    fail(GPULIB_ERROR_TYPE, "counts must be integers, not {}", name_of(counts.dtype()));
+  if (counts.size() > 0 && get_integer(reduce_all(GPULIB_MIN, counts)) < 0)
+    fail(GPULIB_ERROR_VALUE, "a count is negative");
   if (counts.size() == 1) {
     Dims spread = x.shape(), result = x.shape();
     spread.insert(spread.begin() + axis + 1, 1);
@@ -117,7 +136,8 @@ Array repeat(const Array& x, const Array& counts, int64_t given_axis) {
   const int64_t extent = x.shape()[axis];
   const Array ends = scan(GPULIB_SUM, broadcast_to(counts, {extent}), 0, GPULIB_INT64);
   const int64_t total = extent == 0 ? 0 : get_integer(slice(ends, 0, extent - 1, 1));
-  return gather(x, axis, {search_sorted(ends, positions(x.context(), total), true)}, GPULIB_INDEX_CLIP);
+  return gather(x, axis, {search_sorted(ends, positions(x.context(), total), true)},
+                GPULIB_INDEX_CLIP);
 }
 
 }  // namespace gpulib

@@ -27,9 +27,13 @@ Expr largest_part(const Value& z) { return fmax(real_math::abs(z.re), real_math:
 /// (re * cos(z.im), im * sin(z.im)), where re and im are functions of z.re. As in C, a zero or an
 /// infinity that is exact, and no mere underflow or overflow, outweighs a factor that is NaN.
 Value rotate(const Value& z, const Expr& re, const Expr& im) {
-  const Expr angle = z.im, unknown_angle = ~real_math::is_finite(angle), infinite = real_math::is_inf(z.re);
-  const auto is_exact_zero = [&](const Expr& factor) { return equal(factor, 0) & (infinite | equal(z.re, 0)); };
-  const Expr real = select(unknown_angle & (infinite | is_exact_zero(re)), re, re * real_math::cos(angle));
+  const Expr angle = z.im, unknown_angle = ~real_math::is_finite(angle),
+             infinite = real_math::is_inf(z.re);
+  const auto is_exact_zero = [&](const Expr& factor) {
+    return equal(factor, 0) & (infinite | equal(z.re, 0));
+  };
+  const Expr real =
+      select(unknown_angle & (infinite | is_exact_zero(re)), re, re * real_math::cos(angle));
   const Expr imaginary = select(unknown_angle & is_exact_zero(im), im, im * real_math::sin(angle));
   const Expr flips = real_math::sign_bit(im) & ~real_math::is_nan(im);
   return {real, select(equal(angle, 0), select(flips, -angle, angle), imaginary)};
@@ -41,7 +45,8 @@ Value complex_sqrt(const Value& z) {
   const Expr root_scale = select(size > 1, size.like(0.5), size.like(0x1p30));
   const Expr scale = root_scale * root_scale;
   const Expr x = z.re * scale, y = z.im * scale;
-  const Expr large = real_math::sqrt((real_math::abs(x) + real_math::hypot(x, y)) * 0.5) / root_scale;
+  const Expr large =
+      real_math::sqrt((real_math::abs(x) + real_math::hypot(x, y)) * 0.5) / root_scale;
   const Expr quotient = select(equal(large, 0), large, real_math::abs(z.im) / (large + large));
   const Expr small = select(real_math::is_inf(z.im), large, quotient);
   const Expr left = z.re < 0;
@@ -65,8 +70,10 @@ Expr log_of_twice(const Value& z) { return complex_log(z).re + ln2; }
 
 Value complex_acos(const Value& z) {
   const Value minus = complex_sqrt({1 - z.re, -z.im}), plus = complex_sqrt({1 + z.re, z.im});
-  const Value near(2 * real_math::atan2(minus.re, plus.re), real_math::asinh(plus.re * minus.im - plus.im * minus.re));
-  const Value far(real_math::atan2(real_math::abs(z.im), z.re), real_math::copysign(log_of_twice(z), -z.im));
+  const Value near(2 * real_math::atan2(minus.re, plus.re),
+                   real_math::asinh(plus.re * minus.im - plus.im * minus.re));
+  const Value far(real_math::atan2(real_math::abs(z.im), z.re),
+                  real_math::copysign(log_of_twice(z), -z.im));
   const Value result = select(is_far(z), far, near);
   return {select(equal(z.re, 0), z.re.like(pi / 2), result.re), result.im};
 }
@@ -75,29 +82,38 @@ Value complex_asin(const Value& z) {
   const Value minus = complex_sqrt({1 - z.re, -z.im}), plus = complex_sqrt({1 + z.re, z.im});
   const Expr near = real_math::atan2(z.re, minus.re * plus.re - minus.im * plus.im);
   const Expr angle = select(is_far(z), real_math::atan2(z.re, real_math::abs(z.im)), near);
-  const Expr growth = select(is_far(z), log_of_twice(z), real_math::asinh(minus.re * plus.im - minus.im * plus.re));
+  const Expr growth =
+      select(is_far(z), log_of_twice(z), real_math::asinh(minus.re * plus.im - minus.im * plus.re));
   return {select(equal(z.re, 0), z.re, angle), real_math::copysign(growth, z.im)};
 }
 
 Value complex_atanh(const Value& z) {
   const Expr x = real_math::abs(z.re), gap = 1 - x, distance = real_math::hypot(gap, z.im);
   const Expr ratio = 4 * (x / distance) / distance;
-  const Expr growth = select(real_math::is_inf(ratio), (ln2 - real_math::log(distance)) * 0.5, real_math::log1p(ratio) * 0.25);
+  const Expr growth = select(real_math::is_inf(ratio), (ln2 - real_math::log(distance)) * 0.5,
+                             real_math::log1p(ratio) * 0.25);
   const Expr angle = real_math::atan2(2 * z.im, gap * (1 + x) - z.im * z.im) * 0.5;
   const Expr vanishes = real_math::is_inf(distance) | equal(x, 0);
-  const Expr far_angle = select(real_math::is_nan(z.im), z.im, real_math::copysign(x.like(pi / 2), z.im));
+  const Expr far_angle =
+      select(real_math::is_nan(z.im), z.im, real_math::copysign(x.like(pi / 2), z.im));
   const Expr very_far = largest_part(z) > 0x1p60;
-  return {real_math::copysign(select(vanishes, x.like(0), growth), z.re), select(very_far, far_angle, angle)};
+  return {real_math::copysign(select(vanishes, x.like(0), growth), z.re),
+          select(very_far, far_angle, angle)};
 }
 
 Value complex_tanh(const Value& z) {
   const Expr tangent = real_math::tan(z.im), secant_squared = 1 + tangent * tangent;
   const Expr s = real_math::sinh(z.re), denominator = 1 + secant_squared * s * s;
-  const Value near(secant_squared * real_math::sqrt(1 + s * s) * s / denominator, tangent / denominator);
+  const Value near(secant_squared * real_math::sqrt(1 + s * s) * s / denominator,
+                   tangent / denominator);
   const Expr decay = real_math::exp(-2 * real_math::abs(z.re));
   const Expr infinite = real_math::is_inf(z.re);
-  const Value far(real_math::copysign(s.like(1), z.re), select(infinite, real_math::copysign(decay, z.im), 4 * tangent / secant_squared * decay));
-  const Value result = select(infinite | ((real_math::abs(z.re) > (is_single(z) ? 10 : 22)) & real_math::is_finite(z.im)), far, near);
+  const Value far(
+      real_math::copysign(s.like(1), z.re),
+      select(infinite, real_math::copysign(decay, z.im), 4 * tangent / secant_squared * decay));
+  const Value result = select(
+      infinite | ((real_math::abs(z.re) > (is_single(z) ? 10 : 22)) & real_math::is_finite(z.im)),
+      far, near);
   return {select(equal(z.re, 0), z.re, result.re), select(equal(z.im, 0), z.im, result.im)};
 }
 
@@ -129,14 +145,17 @@ Value exp(const Value& x) {
   // A magnitude that overflows can have parts that do not, so a large one is applied in two halves.
   const Expr large = x.re > (is_single(x) ? 80 : 700);
   const Expr magnitude = real_math::exp(select(large, x.re * 0.5, x.re));
-  return rotate(x, magnitude, magnitude).each_part([&](const Expr& part) { return select(large & unequal(part, 0), part * magnitude, part); });
+  return rotate(x, magnitude, magnitude).each_part([&](const Expr& part) {
+    return select(large & unequal(part, 0), part * magnitude, part);
+  });
 }
 
 Value expm1(const Value& x) {
   if (!x.im) return real_math::expm1(x.re);
   const Value power = exp(x);
   const Expr half_sine = real_math::sin(x.im * 0.5);
-  const Expr near_zero = real_math::expm1(x.re) * real_math::cos(x.im) - 2 * half_sine * half_sine + 0.0;
+  const Expr near_zero =
+      real_math::expm1(x.re) * real_math::cos(x.im) - 2 * half_sine * half_sine + 0.0;
   return {select(real_math::abs(x.re) < 1, near_zero, power.re - 1), power.im};
 }
 
@@ -147,8 +166,12 @@ Value log1p(const Value& x) {
   return {select(largest_part(x) < 0.5, near_zero, general.re), general.im};
 }
 
-Value sinh(const Value& x) { return x.im ? rotate(x, real_math::sinh(x.re), real_math::cosh(x.re)) : real_math::sinh(x.re); }
-Value cosh(const Value& x) { return x.im ? rotate(x, real_math::cosh(x.re), real_math::sinh(x.re)) : real_math::cosh(x.re); }
+Value sinh(const Value& x) {
+  return x.im ? rotate(x, real_math::sinh(x.re), real_math::cosh(x.re)) : real_math::sinh(x.re);
+}
+Value cosh(const Value& x) {
+  return x.im ? rotate(x, real_math::cosh(x.re), real_math::sinh(x.re)) : real_math::cosh(x.re);
+}
 Value tanh(const Value& x) { return x.im ? complex_tanh(x) : real_math::tanh(x.re); }
 Value sin(const Value& x) { return x.im ? over_i(sinh(times_i(x))) : real_math::sin(x.re); }
 Value cos(const Value& x) { return x.im ? cosh(times_i(x)) : real_math::cos(x.re); }
@@ -187,7 +210,10 @@ std::optional<Value> known_power(const Value& x, const Scalar& exponent) {
   }
   if (power == -1 && is_inexact(x.type())) return reciprocal(x);
   if (power != 1 && power != 2 && power != 3 && power != 4) return std::nullopt;
-  return power == 1 ? x : power == 2 ? square(x) : power == 3 ? mult(square(x), x) : square(square(x));
+  return power == 1   ? x
+         : power == 2 ? square(x)
+         : power == 3 ? mult(square(x), x)
+                      : square(square(x));
 }
 
 }  // namespace gpulib::build

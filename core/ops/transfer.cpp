@@ -8,12 +8,14 @@ template <typename Write>
 void overwrite(const Array& target, const StreamPtr& stream, Write write) {
   if (target.size() == 0) return;
   if (!target.layout.is_packed()) {
-    Array staged = Array::allocate(target.context(), target.dtype(), Layout::packed(target.shape()));
+    Array staged =
+        Array::allocate(target.context(), target.dtype(), Layout::packed(target.shape()));
     overwrite(staged, stream, write);
     return assign(target, std::move(staged));
   }
   Storage& storage = *target.storage;
-  MemoryPtr memory = target.fills_storage() ? storage.memory_for_replacing() : storage.memory_for_writing();
+  MemoryPtr memory =
+      target.fills_storage() ? storage.memory_for_replacing() : storage.memory_for_writing();
   memory->use(stream, true);
   write(memory->address() + target.layout.offset * size_of(target.dtype()));
   storage.rebind(std::move(memory));
@@ -44,7 +46,9 @@ Scalar get_scalar(const Array& x) {
   return from_bits<double>(cast_bits(bits[0], type, GPULIB_FLOAT64));
 }
 
-int64_t get_integer(const Array& x) { return from_bits<int64_t>(get_scalar(x).part(0, GPULIB_INT64)); }
+int64_t get_integer(const Array& x) {
+  return from_bits<int64_t>(get_scalar(x).part(0, GPULIB_INT64));
+}
 
 Array copy_to(Context& context, const Array& source) {
   Context& origin = source.context();

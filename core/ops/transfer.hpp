@@ -5,8 +5,10 @@
 
 namespace gpulib {
 
-/// With `wait`, the host memory is finished with on return. Otherwise the copy is queued on `stream`.
-void put(const Array& target, const void* data, const StreamPtr& stream = nullptr, bool wait = true);
+/// With `wait`, the host memory is finished with on return. Otherwise the copy is queued on
+/// `stream`.
+void put(const Array& target, const void* data, const StreamPtr& stream = nullptr,
+         bool wait = true);
 void get(const Array& source, void* data, const StreamPtr& stream = nullptr, bool wait = true);
 
 /// The only element of an array.

@@ -11,7 +11,8 @@ void copy_shifted(const Array& target, const Array& source, const Dims& shifts, 
   const int64_t wrapped = (shifts[axis] % extent + extent) % extent, rest = extent - wrapped;
   copy_shifted(slice(target, axis, wrapped, rest), slice(source, axis, 0, rest), shifts, axis + 1);
   if (wrapped == 0) return;
-  copy_shifted(slice(target, axis, 0, wrapped), slice(source, axis, rest, wrapped), shifts, axis + 1);
+  copy_shifted(slice(target, axis, 0, wrapped), slice(source, axis, rest, wrapped), shifts,
+               axis + 1);
 }
 
 }  // namespace
@@ -32,11 +33,14 @@ Array slice(const Array& x, int axis, const gpulib_range& range) {
   return view;
 }
 
-Array slice(const Array& x, int axis, int64_t start, int64_t count) { return slice(x, axis, {start, count, 1}); }
+Array slice(const Array& x, int axis, int64_t start, int64_t count) {
+  return slice(x, axis, {start, count, 1});
+}
 
 Array transpose(const Array& x, const Dims& axes) {
   if (std::ssize(axes) != x.rank()) {
-    fail(GPULIB_ERROR_VALUE, "axes {} are not a permutation for shape {}", describe(axes), describe(x.shape()));
+    fail(GPULIB_ERROR_VALUE, "axes {} are not a permutation for shape {}", describe(axes),
+         describe(x.shape()));
   }
   return x.with(x.layout.permuted(checked_axes(axes, x.rank())));
 }
@@ -48,7 +52,8 @@ Array reverse_axes(const Array& x) {
 }
 
 Array in_order(const Array& x, gpulib_order order) {
-  if (order != GPULIB_ROW_MAJOR && order != GPULIB_COLUMN_MAJOR) fail(GPULIB_ERROR_VALUE, "{} is not an order", order);
+  if (order != GPULIB_ROW_MAJOR && order != GPULIB_COLUMN_MAJOR)
+    fail(GPULIB_ERROR_VALUE, "{} is not an order", order);
   return order == GPULIB_ROW_MAJOR ? x : reverse_axes(x);
 }
 
@@ -116,7 +121,8 @@ Array concatenate(const std::vector<Array>& arrays, int64_t given_axis) {
 
 Array shift(const Array& x, const Dims& shifts) {
   if (std::ssize(shifts) != x.rank()) {
-    fail(GPULIB_ERROR_VALUE, "{} shifts were given for shape {}", shifts.size(), describe(x.shape()));
+    fail(GPULIB_ERROR_VALUE, "{} shifts were given for shape {}", shifts.size(),
+         describe(x.shape()));
   }
   Array result = Array::allocate(x.context(), x.dtype(), common_frame(std::array{&x}));
   if (x.size() > 0) copy_shifted(result, x, shifts, 0);
@@ -130,7 +136,8 @@ Array region(const Array& x, std::span<const int64_t> bounds) {
     const int64_t extent = x.shape()[axis];
     const int64_t start = low == -1 ? 0 : low, last = high == -1 ? extent - 1 : high;
     if (start < 0 || start > last || last >= extent) {
-      fail(GPULIB_ERROR_INDEX, "bounds [{}, {}] do not fit axis {} of shape {}", low, high, axis, describe(x.shape()));
+      fail(GPULIB_ERROR_INDEX, "bounds [{}, {}] do not fit axis {} of shape {}", low, high, axis,
+           describe(x.shape()));
     }
     view = slice(view, axis, start, last - start + 1);
   }

@@ -61,7 +61,8 @@ class BodyParser {
     int64_t number = INT64_MAX;
     std::from_chars(name.data() + digits, name.data() + name.size(), number);
     for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-      if (const auto found = scope->names.find(name); found != scope->names.end()) return found->second;
+      if (const auto found = scope->names.find(name); found != scope->names.end())
+        return found->second;
       const auto family = scope->families.find(name.substr(0, digits));
       if (family != scope->families.end() && number < family->second.count) {
         return scope->names[name] = new_register(family->second.type, family->second.vector_length);
@@ -71,7 +72,8 @@ class BodyParser {
   }
 
   void block() {
-    if (scopes_.size() > max_nesting) lexer_.error(text("nesting is deeper than the limit of {}", max_nesting));
+    if (scopes_.size() > max_nesting)
+      lexer_.error(text("nesting is deeper than the limit of {}", max_nesting));
     lexer_.expect("{");
     scopes_.emplace_back();
     const size_t first_instruction = function_.instructions.size();
@@ -113,7 +115,8 @@ class BodyParser {
     }
     instruction.opcode = lexer_.expect(Token::Kind::name, "an instruction");
     if (lexer_.accept(":")) return label(instruction.opcode, lists);
-    while (lexer_.at(Token::Kind::directive)) instruction.modifiers.push_back(lexer_.take().text.substr(1));
+    while (lexer_.at(Token::Kind::directive))
+      instruction.modifiers.push_back(lexer_.take().text.substr(1));
     in_call_ = instruction.opcode == "call";
     instruction.operands = operands(";", 0);
     function_.instructions.push_back(std::move(instruction));
@@ -121,7 +124,8 @@ class BodyParser {
 
   void label(std::string_view name, std::vector<TargetList>& lists) {
     const int index = static_cast<int>(function_.labels.size());
-    if (!scopes_.back().labels.emplace(name, index).second) lexer_.error(text("the label {} is defined twice", name));
+    if (!scopes_.back().labels.emplace(name, index).second)
+      lexer_.error(text("the label {} is defined twice", name));
     function_.labels.push_back({.instruction = static_cast<int>(function_.instructions.size())});
     if (lexer_.at(".callprototype") || lexer_.at(".calltargets")) return skip_statement(lexer_);
     if (!lexer_.accept(".branchtargets")) return;
@@ -136,10 +140,12 @@ class BodyParser {
     do {
       Variable variable = parse_declarator(lexer_, specifiers);
       if (variable.space != Space::reg) {
-        scopes_.back().names[variable.name] = {.kind = Kind::variable, .index = static_cast<int>(function_.variables.size())};
+        scopes_.back().names[variable.name] = {
+            .kind = Kind::variable, .index = static_cast<int>(function_.variables.size())};
         function_.variables.push_back(std::move(variable));
       } else if (lexer_.accept("<")) {
-        scopes_.back().families[variable.name] = {variable.type, parse_integer(lexer_), specifiers.vector_length};
+        scopes_.back().families[variable.name] = {variable.type, parse_integer(lexer_),
+                                                  specifiers.vector_length};
         lexer_.expect(">");
       } else {
         declare_register(variable.name, variable.type, specifiers.vector_length);
@@ -149,12 +155,14 @@ class BodyParser {
   }
 
   std::vector<Operand> operands(std::string_view close, int depth) {
-    if (depth > max_nesting) lexer_.error(text("nesting is deeper than the limit of {}", max_nesting));
+    if (depth > max_nesting)
+      lexer_.error(text("nesting is deeper than the limit of {}", max_nesting));
     std::vector<Operand> items;
     while (!lexer_.accept(close)) {
       if (!items.empty() && !lexer_.accept(",")) lexer_.unexpected(text("',' or '{}'", close));
       items.push_back(operand(depth + 1));
-      if (lexer_.accept("|")) items.back() = {.kind = Kind::pair, .items = {items.back(), operand(depth + 1)}};
+      if (lexer_.accept("|"))
+        items.back() = {.kind = Kind::pair, .items = {items.back(), operand(depth + 1)}};
     }
     return items;
   }
@@ -188,7 +196,8 @@ class BodyParser {
       result.selector = selector;
       return result;
     }
-    const size_t element = std::min(std::string_view("xyzw").find(selector), std::string_view("rgba").find(selector));
+    const size_t element =
+        std::min(std::string_view("xyzw").find(selector), std::string_view("rgba").find(selector));
     if (element >= result.items.size()) lexer_.error(text("{} has no element .{}", name, selector));
     return result.items[element];
   }

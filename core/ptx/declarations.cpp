@@ -15,7 +15,8 @@ Operand parse_number(Lexer& lexer) {
   const int line = lexer.peek().line;
   const std::string_view spelling = lexer.expect(Token::Kind::number, "a number");
   std::string_view digits = spelling;
-  const char prefix = digits.size() > 2 && digits[0] == '0' ? static_cast<char>(digits[1] | 0x20) : '\0';
+  const char prefix =
+      digits.size() > 2 && digits[0] == '0' ? static_cast<char>(digits[1] | 0x20) : '\0';
   const auto require_all = [&](std::from_chars_result result) {
     if (result.ec != std::errc() || result.ptr != digits.data() + digits.size()) {
       lexer.error(text("'{:.40}' is not a number", spelling), line);
@@ -32,7 +33,10 @@ Operand parse_number(Lexer& lexer) {
   if (base == 16 || base == 2) digits.remove_prefix(2);
   uint64_t value = 0;
   require_all(std::from_chars(digits.data(), digits.data() + digits.size(), value, base));
-  return {.kind = prefix == 'f' ? Kind::single : prefix == 'd' ? Kind::real : Kind::integer, .value = static_cast<int64_t>(value)};
+  return {.kind = prefix == 'f'   ? Kind::single
+                  : prefix == 'd' ? Kind::real
+                                  : Kind::integer,
+          .value = static_cast<int64_t>(value)};
 }
 
 int precedence(std::string_view op) {
@@ -74,8 +78,9 @@ Operand parse_unary(Lexer& lexer, int depth) {
   Operand operand = parse_unary(lexer, depth + 1);
   if (op == '~') operand.value = ~operand.value;
   if (op == '-') {
-    operand.value = operand.kind == Kind::integer ? combine(lexer, '-', 0, operand.value)
-                                                  : operand.value ^ (operand.kind == Kind::real ? INT64_MIN : 0x80000000);
+    operand.value = operand.kind == Kind::integer
+                        ? combine(lexer, '-', 0, operand.value)
+                        : operand.value ^ (operand.kind == Kind::real ? INT64_MIN : 0x80000000);
   }
   return operand;
 }
@@ -93,7 +98,8 @@ Operand parse_expression(Lexer& lexer, int above, int depth) {
 
 /// `name`, `generic(name)`, and either with an offset.
 Relocation parse_address(Lexer& lexer, const Variable& variable) {
-  Relocation relocation{std::ssize(variable.initial), 0, lexer.expect(Token::Kind::name, "a name"), variable.type.bytes(), 0};
+  Relocation relocation{std::ssize(variable.initial), 0, lexer.expect(Token::Kind::name, "a name"),
+                        variable.type.bytes(), 0};
   if (relocation.symbol == "generic" && lexer.accept("(")) {
     relocation.symbol = lexer.expect(Token::Kind::name, "a name");
     lexer.expect(")");
@@ -120,7 +126,8 @@ void parse_element(Lexer& lexer, Variable& variable) {
 }
 
 /// `sizes[depth]` is the size in bytes of what a brace at that depth encloses.
-void parse_initialiser(Lexer& lexer, Variable& variable, const std::vector<int64_t>& sizes, size_t depth) {
+void parse_initialiser(Lexer& lexer, Variable& variable, const std::vector<int64_t>& sizes,
+                       size_t depth) {
   if (!lexer.accept("{")) return parse_element(lexer, variable);
   if (depth >= sizes.size()) lexer.error("the initialiser has too many braces");
   const int64_t end = std::ssize(variable.initial) + sizes[depth];
@@ -129,7 +136,8 @@ void parse_initialiser(Lexer& lexer, Variable& variable, const std::vector<int64
     if (!lexer.at("}")) lexer.expect(",");
   }
   if (depth == 0) return;
-  if (end > max_initial_bytes || end < std::ssize(variable.initial)) lexer.error("the initialiser is too long");
+  if (end > max_initial_bytes || end < std::ssize(variable.initial))
+    lexer.error("the initialiser is too long");
   variable.initial.resize(end);
 }
 
@@ -146,10 +154,12 @@ int64_t parse_integer(Lexer& lexer) {
 uint64_t literal_bits(const Operand& literal, Type type) {
   const bool converts = type.kind == Type::Kind::floating && type.lanes == 1 && type.bits >= 32;
   if (!converts || (literal.kind == Kind::single && type.bits == 32)) return literal.value;
-  const double value = literal.kind == Kind::integer  ? static_cast<double>(literal.value)
-                       : literal.kind == Kind::single ? std::bit_cast<float>(static_cast<uint32_t>(literal.value))
-                                                      : std::bit_cast<double>(literal.value);
-  return type.bits == 64 ? std::bit_cast<uint64_t>(value) : std::bit_cast<uint32_t>(static_cast<float>(value));
+  const double value = literal.kind == Kind::integer ? static_cast<double>(literal.value)
+                       : literal.kind == Kind::single
+                           ? std::bit_cast<float>(static_cast<uint32_t>(literal.value))
+                           : std::bit_cast<double>(literal.value);
+  return type.bits == 64 ? std::bit_cast<uint64_t>(value)
+                         : std::bit_cast<uint32_t>(static_cast<float>(value));
 }
 
 Specifiers parse_specifiers(Lexer& lexer) {
@@ -161,7 +171,8 @@ Specifiers parse_specifiers(Lexer& lexer) {
     const std::string_view word = token.text.substr(1);
     if (word == "align") {
       const int64_t alignment = parse_integer(lexer);
-      if (alignment > 65536 || !std::has_single_bit<uint64_t>(alignment)) lexer.error(text("{} is not an alignment", alignment));
+      if (alignment > 65536 || !std::has_single_bit<uint64_t>(alignment))
+        lexer.error(text("{} is not an alignment", alignment));
       if (!describes_pointee) variable.alignment = alignment;
     } else if (word == "ptr") {
       describes_pointee = true;
@@ -177,7 +188,8 @@ Specifiers parse_specifiers(Lexer& lexer) {
       lexer.error(text("unknown directive '{:.40}'", token.text), token.line);
     }
   }
-  if (variable.space == Space::generic || variable.type.bits == 0) lexer.unexpected("a declaration");
+  if (variable.space == Space::generic || variable.type.bits == 0)
+    lexer.unexpected("a declaration");
   variable.bytes = int64_t{variable.type.bytes()} * specifiers.vector_length;
   variable.alignment = std::max(variable.alignment, variable.bytes);
   variable.is_array = specifiers.vector_length > 1;
@@ -194,7 +206,8 @@ Variable parse_declarator(Lexer& lexer, const Specifiers& specifiers) {
     variable.is_array = true;
   }
   for (auto size = sizes.rbegin(); size != sizes.rend(); ++size) {
-    if (*size < 0 || __builtin_mul_overflow(variable.bytes, *size, &variable.bytes) || variable.bytes > max_variable_bytes) {
+    if (*size < 0 || __builtin_mul_overflow(variable.bytes, *size, &variable.bytes) ||
+        variable.bytes > max_variable_bytes) {
       lexer.error(text("{} is larger than the limit of 2^40 bytes", variable.name));
     }
     *size = variable.bytes;
@@ -207,7 +220,8 @@ Variable parse_declarator(Lexer& lexer, const Specifiers& specifiers) {
   if (specifiers.vector_length > 1) sizes.push_back(specifiers.variable.bytes);
   parse_initialiser(lexer, variable, sizes, 0);
   if (variable.bytes == 0) variable.bytes = std::ssize(variable.initial);
-  if (std::ssize(variable.initial) > variable.bytes) lexer.error(text("the initialiser of {} is too long", variable.name));
+  if (std::ssize(variable.initial) > variable.bytes)
+    lexer.error(text("the initialiser of {} is too long", variable.name));
   return variable;
 }
 

@@ -7,7 +7,9 @@ namespace {
 
 // The <cctype> functions depend on the host's locale.
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_word(char c) { return is_digit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_' || c == '$'; }
+bool is_word(char c) {
+  return is_digit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_' || c == '$';
+}
 
 size_t word_end(std::string_view text, size_t from) {
   while (from < text.size() && is_word(text[from])) ++from;
@@ -19,13 +21,16 @@ size_t number_end(std::string_view text) {
   const bool decimal = text.size() < 2 || text[0] != '0' || !is_word(text[1]) || is_digit(text[1]);
   if (!decimal) return end;
   if (text.substr(end).starts_with('.')) end = word_end(text, end + 1);
-  const bool signed_exponent = (text[end - 1] | 0x20) == 'e' && text.substr(end).find_first_of("+-") == 0;
+  const bool signed_exponent =
+      (text[end - 1] | 0x20) == 'e' && text.substr(end).find_first_of("+-") == 0;
   return signed_exponent ? word_end(text, end + 1) : end;
 }
 
 }  // namespace
 
-Lexer::Lexer(std::string_view source, std::string_view origin) : rest_(source), origin_(origin) { take(); }
+Lexer::Lexer(std::string_view source, std::string_view origin) : rest_(source), origin_(origin) {
+  take();
+}
 
 void Lexer::skip_space() {
   while (!rest_.empty()) {
@@ -98,7 +103,8 @@ void Lexer::error(std::string_view message, int line) const {
 }
 
 void Lexer::unexpected(std::string_view wanted) const {
-  error(text("expected {} but found {}", wanted, at(Token::Kind::end) ? "the end of the PTX" : text("'{:.40}'", next_.text)));
+  error(text("expected {} but found {}", wanted,
+             at(Token::Kind::end) ? "the end of the PTX" : text("'{:.40}'", next_.text)));
 }
 
 }  // namespace gpulib::ptx

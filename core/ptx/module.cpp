@@ -45,7 +45,9 @@ std::optional<Space> find_space(std::string_view name) {
   return std::nullopt;
 }
 
-bool Instruction::has(std::string_view modifier) const { return std::ranges::count(modifiers, modifier) > 0; }
+bool Instruction::has(std::string_view modifier) const {
+  return std::ranges::count(modifiers, modifier) > 0;
+}
 
 std::string Instruction::spelling() const {
   return text("{}{}{}", opcode, modifiers.empty() ? "" : ".", join(modifiers, "."));

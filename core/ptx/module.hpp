@@ -12,7 +12,16 @@ namespace gpulib::ptx {
 enum class Space : uint8_t { generic, reg, param, global, constant, shared, local };
 
 struct Type {
-  enum class Kind : uint8_t { none, predicate, bits, unsigned_int, signed_int, floating, bfloat, other };
+  enum class Kind : uint8_t {
+    none,
+    predicate,
+    bits,
+    unsigned_int,
+    signed_int,
+    floating,
+    bfloat,
+    other
+  };
   Kind kind = Kind::none;
   uint8_t bits = 0;   ///< of the whole, for a packed type
   uint8_t lanes = 1;  ///< 2 for .f16x2 and its like
@@ -93,7 +102,7 @@ struct Function {
   /// Results, then parameters, then the body's variables.
   std::vector<Variable> variables;
   int result_count = 0, parameter_count = 0;
-  int64_t max_threads = 0;               ///< from .maxntid, or 0
+  int64_t max_threads = 0;              ///< from .maxntid, or 0
   std::vector<int64_t> required_block;  ///< from .reqntid
   std::vector<Type> registers;
   std::vector<Instruction> instructions;

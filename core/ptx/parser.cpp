@@ -8,7 +8,8 @@ namespace {
 
 class ModuleParser {
  public:
-  ModuleParser(std::string_view source, std::string_view origin, Bodies bodies) : lexer_(source, origin), bodies_(bodies) {}
+  ModuleParser(std::string_view source, std::string_view origin, Bodies bodies)
+      : lexer_(source, origin), bodies_(bodies) {}
 
   Module parse() {
     lexer_.expect(".version");
@@ -51,7 +52,8 @@ class ModuleParser {
     const auto [known, is_new] = function_index_.emplace(function.name, module_.functions.size());
     if (is_new) return module_.functions.push_back(std::move(function));
     Function& earlier = module_.functions[known->second];
-    if (earlier.is_defined && function.is_defined) lexer_.error(text("{} is defined twice", function.name));
+    if (earlier.is_defined && function.is_defined)
+      lexer_.error(text("{} is defined twice", function.name));
     if (function.is_defined) earlier = std::move(function);
   }
 
@@ -73,7 +75,8 @@ class ModuleParser {
       values.push_back(std::clamp<int64_t>(parse_integer(lexer_), 1, 1 << 20));
     }
     values.resize(3, 1);
-    if (name == ".maxntid" || name == ".reqntid") function.max_threads = values[0] * values[1] * values[2];
+    if (name == ".maxntid" || name == ".reqntid")
+      function.max_threads = values[0] * values[1] * values[2];
     if (name == ".reqntid") function.required_block = values;
   }
 

@@ -93,7 +93,8 @@ MemoryPtr Context::allocate(int64_t bytes) {
   };
   // Laziness must not be what fills a device, so it yields well before the limit.
   if (used_bytes_ + bytes > memory_limit_ / 2) release_orphans();
-  if (auto buffer = try_allocate(bytes)) return std::make_shared<Memory>(*this, std::move(buffer), bytes);
+  if (auto buffer = try_allocate(bytes))
+    return std::make_shared<Memory>(*this, std::move(buffer), bytes);
   if (bytes > 0) release_orphans();
   return allocate_for_pending(bytes);
 }
@@ -109,7 +110,8 @@ MemoryPtr Context::allocate_for_pending(int64_t bytes) {
 }
 
 MemoryPtr Context::wrap(Address address, int64_t bytes, std::function<void()> release) {
-  auto buffer = bytes == 0 ? nullptr : device_->create_buffer(GPULIB_MEMORY_FOREIGN, bytes, address);
+  auto buffer =
+      bytes == 0 ? nullptr : device_->create_buffer(GPULIB_MEMORY_FOREIGN, bytes, address);
   auto memory = std::make_shared<Memory>(*this, std::move(buffer), bytes, std::move(release));
   memory->exposed = true;
   return memory;
@@ -147,8 +149,9 @@ void Context::finish_pending(const std::function<bool(PendingWork&)>& wanted) {
 
 void require_same_context(const Context& first, const Context& second) {
   if (&first == &second) return;
-  fail(GPULIB_ERROR_VALUE, "the operands are on different devices, {} and {}; copy one across first",
-       first.name(), second.name());
+  fail(GPULIB_ERROR_VALUE,
+       "the operands are on different devices, {} and {}; copy one across first", first.name(),
+       second.name());
 }
 
 }  // namespace gpulib

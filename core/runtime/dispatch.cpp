@@ -38,7 +38,8 @@ class Mirror {
     }
     host->run(job);
     for (const auto& [address, copy] : copies_) {
-      if (copy.written) device.upload(address, copy.bytes.data(), std::ssize(copy.bytes), nullptr, true);
+      if (copy.written)
+        device.upload(address, copy.bytes.data(), std::ssize(copy.bytes), nullptr, true);
     }
   }
 

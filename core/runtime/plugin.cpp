@@ -40,7 +40,8 @@ struct PluginEvent final : Event {
   }
   double milliseconds_since(Event& start) override {
     double milliseconds = 0;
-    check(table, table.elapsed(static_cast<PluginEvent&>(start).object.get(), object.get(), &milliseconds));
+    check(table, table.elapsed(static_cast<PluginEvent&>(start).object.get(), object.get(),
+                               &milliseconds));
     return milliseconds;
   }
 
@@ -76,11 +77,13 @@ class PluginModule final : public Module {
     void* function = nullptr;
     gpulib_function_properties properties{};
     check(table_, table_.load_function(object_.get(), name.c_str(), &function, &properties));
-    return std::make_unique<PluginFunction>(table_, Owned(function, table_.destroy_function), properties);
+    return std::make_unique<PluginFunction>(table_, Owned(function, table_.destroy_function),
+                                            properties);
   }
   Variable find_variable(const std::string& name) override {
     Variable variable{};
-    check(table_, table_.find_variable(object_.get(), name.c_str(), &variable.address, &variable.bytes));
+    check(table_,
+          table_.find_variable(object_.get(), name.c_str(), &variable.address, &variable.bytes));
     return variable;
   }
   gpulib_kernel_description describe_kernel(int index) override {
@@ -137,7 +140,8 @@ class PluginDevice final : public Device {
   std::unique_ptr<Module> load_module(int format, std::string_view image,
                                       const std::string& origin) override {
     void* module = nullptr;
-    check(table_, table_.load_module(device_, format, image.data(), std::ssize(image), origin.c_str(), &module));
+    check(table_, table_.load_module(device_, format, image.data(), std::ssize(image),
+                                     origin.c_str(), &module));
     return std::make_unique<PluginModule>(table_, Owned(module, table_.destroy_module));
   }
 
@@ -158,7 +162,8 @@ class PluginDevice final : public Device {
   }
   void await_event(Stream* stream, Event& event) override {
     if (!table_.create_stream) return;
-    check(table_, table_.await_event(device_, unwrap(table_, stream), static_cast<PluginEvent&>(event).object.get()));
+    check(table_, table_.await_event(device_, unwrap(table_, stream),
+                                     static_cast<PluginEvent&>(event).object.get()));
   }
 
  private:
@@ -178,8 +183,9 @@ class PluginBackend final : public Backend {
  public:
   explicit PluginBackend(const Table& offered) {
     if (offered.version != GPULIB_PLUGIN_VERSION) {
-      fail(GPULIB_ERROR_BACKEND, "it was built for plugin version {}, and this gpulib has version {}",
-           offered.version, int{GPULIB_PLUGIN_VERSION});
+      fail(GPULIB_ERROR_BACKEND,
+           "it was built for plugin version {}, and this gpulib has version {}", offered.version,
+           int{GPULIB_PLUGIN_VERSION});
     }
     std::memcpy(&table_, &offered, std::min<size_t>(offered.size, sizeof table_));
     const Table& t = table_;

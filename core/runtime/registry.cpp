@@ -67,7 +67,8 @@ class Registry {
     }
     BackendEntry& entry = load(*found);
     if (!entry.backend) {
-      fail(GPULIB_ERROR_BACKEND, "backend '{}' ({}) is not available: {}", name, entry.path, entry.failure);
+      fail(GPULIB_ERROR_BACKEND, "backend '{}' ({}) is not available: {}", name, entry.path,
+           entry.failure);
     }
     if (index < 0 || index >= entry.device_count) {
       fail(GPULIB_ERROR_BACKEND, "there is no device {}:{}; the last is {}:{}", name, index, name,
@@ -144,7 +145,8 @@ Context& open_context(std::string_view choice) {
     const char* end = name.data() + name.size();
     const auto parsed = std::from_chars(name.data() + colon + 1, end, index);
     if (parsed.ec != std::errc() || parsed.ptr != end) {
-      fail(GPULIB_ERROR_BACKEND, "in the backend '{}', a device number must follow the colon", name);
+      fail(GPULIB_ERROR_BACKEND, "in the backend '{}', a device number must follow the colon",
+           name);
     }
     name.resize(colon);
   }
@@ -152,7 +154,8 @@ Context& open_context(std::string_view choice) {
   if (name == "-1") name = "cpu";
   if (name == "0") name = "host";
   const std::scoped_lock lock(registry().mutex);
-  return name.empty() || name == "auto" ? registry().open_best(index) : registry().open(name, index);
+  return name.empty() || name == "auto" ? registry().open_best(index)
+                                        : registry().open(name, index);
 }
 
 Context& default_context() {

@@ -1,4 +1,5 @@
-// Finds backends and opens their devices. Thread-safe; what it returns lives as long as the process.
+// Finds backends and opens their devices. Thread-safe; what it returns lives as long as the
+// process.
 #pragma once
 
 #include <map>

@@ -12,7 +12,9 @@ from distributed import Client
 
 def main() -> None:
     host = np.random.default_rng(0).random((2000, 500))
-    with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
+    with Client(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as client:
         x = da.from_array(host, chunks=(500, 250)).map_blocks(gpulib.asarray)
         centred = x - x.mean(axis=0)
         lengths = da.sqrt((centred * centred).sum(axis=1)).compute()

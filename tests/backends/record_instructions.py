@@ -26,13 +26,17 @@ def accepted_by_ptxas(candidates):
     if done.returncode == 0:
         return candidates
     first_line = forms.HEADER.count("\n") + 1
-    refused = {int(line) - first_line for line in re.findall(r"line (\d+); (?:error|fatal)", done.stderr)}
+    refused = {
+        int(line) - first_line for line in re.findall(r"line (\d+); (?:error|fatal)", done.stderr)
+    }
     assert refused and min(refused) >= 0, done.stderr
     return accepted_by_ptxas([form for i, form in enumerate(candidates) if i not in refused])
 
 
 def main(path, full_path=None):
-    valid = [form for batch in forms.batches(forms.all_forms()) for form in accepted_by_ptxas(batch)]
+    valid = [
+        form for batch in forms.batches(forms.all_forms()) for form in accepted_by_ptxas(batch)
+    ]
     table = forms.operand_table()
     results = np.concatenate([forms.run(batch, table) for batch in forms.batches(valid)])
     np.savez_compressed(

@@ -9,7 +9,8 @@ pytestmark = pytest.mark.toolkit
 PROGRAM = """
 import os
 out = gp.zeros(1, dtype=gp.int32)
-gp.Kernel(os.environ["SOURCE"], "k<3>", options=os.environ.get("OPTIONS", "").split())(out, grid=1, block=1)
+options = os.environ.get("OPTIONS", "").split()
+gp.Kernel(os.environ["SOURCE"], "k<3>", options=options)(out, grid=1, block=1)
 gp.Kernel(os.environ["SOURCE"], "plain")(out, grid=1, block=1)
 print(int(gp.sum(out * 2)), gp.counters()["compilations"])
 """
@@ -18,7 +19,9 @@ print(int(gp.sum(out * 2)), gp.counters()["compilations"])
 @pytest.fixture
 def variables(tmp_path):
     (tmp_path / "inner.h").write_text("#define INNER 10\n")
-    (tmp_path / "outer.h").write_text('#include "inner.h"\n#ifndef EXTRA\n#define EXTRA 0\n#endif\n')
+    (tmp_path / "outer.h").write_text(
+        '#include "inner.h"\n#ifndef EXTRA\n#define EXTRA 0\n#endif\n'
+    )
     (tmp_path / "k.cu").write_text("""#include "outer.h"
         template <int N> __global__ void k(int* out) { *out = N + INNER + EXTRA; }
         extern "C" __global__ void plain(int* out) { *out += 100; }""")
@@ -58,7 +61,14 @@ def test_sixteen_processes_share_an_empty_cache(start_python, variables, run):
     assert run() == (226, False)
 
 
-@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:-9], lambda data: data[:99] + bytes([data[99] ^ 1]) + data[100:]])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: data[:-9],
+        lambda data: data[:99] + bytes([data[99] ^ 1]) + data[100:],
+    ],
+)
 def test_a_damaged_entry_is_rebuilt(run, variables, damage):
     run()
     for entry in variables["GPULIB_CACHE_DIR"].iterdir():
@@ -77,7 +87,8 @@ def test_a_full_disk_and_a_cache_deleted_midway(run_python, variables):
     limit_files = "import resource\nresource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))\n"
     assert run_python(limit_files + PROGRAM, **variables).startswith("226 ")
     assert not any(variables["GPULIB_CACHE_DIR"].iterdir())
-    delete = f"import shutil\nshutil.rmtree({str(variables['GPULIB_CACHE_DIR'])!r})\nprint(float(gp.sum(gp.ones(2))))"
+    folder = str(variables["GPULIB_CACHE_DIR"])
+    delete = f"import shutil\nshutil.rmtree({folder!r})\nprint(float(gp.sum(gp.ones(2))))"
     assert run_python(PROGRAM + delete, **variables).endswith("\n2.0")
 
 

@@ -24,9 +24,17 @@ def prefix(build, tmp_path_factory):
 
 
 def test_the_fixed_names(prefix):
-    names = ["bin/gpulib", "include/gpulib.h", "include/gpulib_plugin.h", "lib/libgpulib.so", "lib/pkgconfig/gpulib.pc"]
+    names = [
+        "bin/gpulib",
+        "include/gpulib.h",
+        "include/gpulib_plugin.h",
+        "lib/libgpulib.so",
+        "lib/pkgconfig/gpulib.pc",
+    ]
     assert [name for name in names if not (prefix / name).exists()] == []
-    assert f"cpu ({prefix}/lib/gpulib/libgpulib_cpu.so)\n  cpu:0" in output_of(prefix / "bin/gpulib", "info", cwd="/")
+    assert f"cpu ({prefix}/lib/gpulib/libgpulib_cpu.so)\n  cpu:0" in output_of(
+        prefix / "bin/gpulib", "info", cwd="/"
+    )
 
 
 def test_only_c_entry_points_are_exported(prefix):
@@ -37,10 +45,22 @@ def test_only_c_entry_points_are_exported(prefix):
 
 def test_the_readmes_program_through_pkg_config(prefix, root, tmp_path):
     (tmp_path / "first.c").write_text(first_block(root / "README.md", "c"))
-    flags = output_of("pkg-config", "--cflags", "--libs", "gpulib", env={**os.environ, "PKG_CONFIG_PATH": prefix / "lib/pkgconfig"})
+    flags = output_of(
+        "pkg-config",
+        "--cflags",
+        "--libs",
+        "gpulib",
+        env={**os.environ, "PKG_CONFIG_PATH": prefix / "lib/pkgconfig"},
+    )
     output_of("cc", "-std=c11", "-Wall", "-Werror", "first.c", *flags.split(), cwd=tmp_path)
     assert output_of(tmp_path / "a.out") == "total 63.6396\n"
-    failed = subprocess.run([tmp_path / "a.out"], env={"GPULIB_BACKEND": "abacus"}, capture_output=True, text=True, check=False)
+    failed = subprocess.run(
+        [tmp_path / "a.out"],
+        env={"GPULIB_BACKEND": "abacus"},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
     assert failed.returncode != 0
     assert "abacus" in failed.stderr
 

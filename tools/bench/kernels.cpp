@@ -22,7 +22,8 @@ struct Contender {
 template <typename Loaded>
 Contender checked(const Workload& workload, std::shared_ptr<Loaded> loaded, std::string_view name) {
   const double first = milliseconds([&] { loaded->run(); });
-  if (!workload.is_right([&](size_t position) { return loaded->download(position); })) throw std::runtime_error(fmt::format("wrong result from {}", name));
+  if (!workload.is_right([&](size_t position) { return loaded->download(position); }))
+    throw std::runtime_error(fmt::format("wrong result from {}", name));
   return {[loaded] { loaded->run(); }, first};
 }
 
@@ -30,8 +31,10 @@ Contender checked(const Workload& workload, std::shared_ptr<Loaded> loaded, std:
 void race(std::vector<Contender>& contenders) {
   for (int round = 0; round < rounds; ++round) {
     for (Contender& contender : contenders) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(50));  // for the last one's threads to stop spinning
-      for (int i = 0; i < launches_per_round; ++i) contender.best = std::min(contender.best, milliseconds(contender.run));
+      std::this_thread::sleep_for(
+          std::chrono::milliseconds(50));  // for the last one's threads to stop spinning
+      for (int i = 0; i < launches_per_round; ++i)
+        contender.best = std::min(contender.best, milliseconds(contender.run));
     }
   }
 }
@@ -39,9 +42,11 @@ void race(std::vector<Contender>& contenders) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc < 2) throw std::runtime_error("usage: gpulib_bench_kernels FOLDER [--alone] [KERNEL...]");
+  if (argc < 2)
+    throw std::runtime_error("usage: gpulib_bench_kernels FOLDER [--alone] [KERNEL...]");
   std::vector<std::string_view> wanted(argv + 2, argv + argc);
-  const auto peers = std::erase(wanted, "--alone") > 0 ? std::vector<OpenClDevice>() : opencl_devices();
+  const auto peers =
+      std::erase(wanted, "--alone") > 0 ? std::vector<OpenClDevice>() : opencl_devices();
   fmt::print("{:16}{:>12}{:>12}", "ms", gpulib::client::device_info().name, "first - ms");
   for (const OpenClDevice& peer : peers) fmt::print("{:>12.10}", peer.platform);
   fmt::print("{:>12}\n", peers.empty() ? "" : "best / ours");
@@ -51,8 +56,11 @@ int main(int argc, char** argv) try {
     if (!wanted.empty() && std::ranges::count(wanted, name) == 0) continue;
     const Workload workload = make(true);
     const std::string stem = fmt::format("{}/{}", argv[1], name);
-    std::vector<Contender> contenders = {checked(workload, std::make_shared<LoadedWorkload>(workload, stem + ".cu"), name)};
-    for (const OpenClDevice& peer : peers) contenders.push_back(checked(workload, std::make_shared<OpenClWorkload>(workload, peer, stem + ".cl"), peer.platform));
+    std::vector<Contender> contenders = {
+        checked(workload, std::make_shared<LoadedWorkload>(workload, stem + ".cu"), name)};
+    for (const OpenClDevice& peer : peers)
+      contenders.push_back(checked(
+          workload, std::make_shared<OpenClWorkload>(workload, peer, stem + ".cl"), peer.platform));
     race(contenders);
 
     const Contender& ours = contenders[0];
@@ -68,7 +76,8 @@ int main(int argc, char** argv) try {
     log_sum += std::log(best_peer / ours.best);
     ++count;
   }
-  if (!peers.empty()) fmt::print("geometric mean of best / ours: {:.2f}\n", std::exp(log_sum / count));
+  if (!peers.empty())
+    fmt::print("geometric mean of best / ours: {:.2f}\n", std::exp(log_sum / count));
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

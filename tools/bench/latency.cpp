@@ -38,7 +38,8 @@ setp.gt.u32 %p, %t, {2};
 st.global.f32 [%a+{1}], %x;
 after{0}:
 sub.f32 %x, %x, %y;
-)", i, i % 8 * 1024, i % 256);
+)",
+                       i, i % 8 * 1024, i % 256);
   }
   return ptx + "ret; }";
 }

@@ -20,7 +20,8 @@ std::vector<OpenClDevice> opencl_devices();
 /// A workload on an OpenCL runtime, at its default settings.
 class OpenClWorkload {
  public:
-  OpenClWorkload(const Workload& workload, const OpenClDevice& device, const std::string& source_path);
+  OpenClWorkload(const Workload& workload, const OpenClDevice& device,
+                 const std::string& source_path);
   void run() const;
   Data download(size_t position) const;
 

@@ -16,13 +16,17 @@ template <typename T = float>
 std::vector<T> uniform(size_t count, double low = 0, double high = 1) {
   static std::minstd_rand engine(1);
   std::vector<T> values(count);
-  for (T& value : values) value = static_cast<T>(low + (high - low) * static_cast<double>(engine() - 1) / std::minstd_rand::max());
+  for (T& value : values)
+    value = static_cast<T>(low + (high - low) * static_cast<double>(engine() - 1) /
+                                     std::minstd_rand::max());
   return values;
 }
 
 int blocks(int count, int threads) { return (count + threads - 1) / threads; }
 gpulib_launch per_element(int count) { return launch_shape({blocks(count, 256)}, {256}); }
-gpulib_launch per_pixel(int side) { return launch_shape({blocks(side, 16), blocks(side, 16)}, {16, 16}); }
+gpulib_launch per_pixel(int side) {
+  return launch_shape({blocks(side, 16), blocks(side, 16)}, {16, 16});
+}
 
 Workload saxpy(bool large) {
   const int n = large ? 33554429 : 10007;
@@ -37,7 +41,9 @@ Workload dot_product(bool large) {
   const Floats x = uniform(n), y = uniform(n);
   std::vector<double> sums(groups);
   for (int i = 0; i < n; ++i) sums[i / 256 % groups] += double{x[i]} * y[i];
-  return {launch_shape({groups}, {256}), {n, x, y, Floats(groups)}, {{3, Floats(sums.begin(), sums.end())}}};
+  return {launch_shape({groups}, {256}),
+          {n, x, y, Floats(groups)},
+          {{3, Floats(sums.begin(), sums.end())}}};
 }
 
 Workload matmul_tiled(bool large) {
@@ -45,7 +51,8 @@ Workload matmul_tiled(bool large) {
   const Floats a = uniform(size), b = uniform(size);
   Floats c(size);
   for (int i = 0; i < size; ++i) {
-    for (int column = 0; column < n; ++column) c[i / n * n + column] += a[i] * b[i % n * n + column];
+    for (int column = 0; column < n; ++column)
+      c[i / n * n + column] += a[i] * b[i % n * n + column];
   }
   return {per_pixel(n), {n, a, b, Floats(size)}, {{3, c}}};
 }
@@ -55,7 +62,8 @@ Workload stencil(bool large) {
   const Floats in = uniform(size);
   Floats out = in;
   for (int i = n; i < size - n; ++i) {
-    if (i % n > 0 && i % n < n - 1) out[i] = 0.2F * (in[i] + in[i - 1] + in[i + 1] + in[i - n] + in[i + n]);
+    if (i % n > 0 && i % n < n - 1)
+      out[i] = 0.2F * (in[i] + in[i - 1] + in[i + 1] + in[i - n] + in[i + n]);
   }
   return {per_pixel(n), {n, n, in, Floats(size)}, {{3, out}}};
 }
@@ -77,12 +85,16 @@ Workload black_scholes(bool large) {
   Floats call(n), put(n);
   const auto normal = [](double d) { return std::erfc(-d / std::sqrt(2.0)) / 2; };
   for (int i = 0; i < n; ++i) {
-    const double spread = 0.3 * std::sqrt(years[i]), d = (std::log(spot[i] / strike[i]) + 0.065 * years[i]) / spread;
-    const double present = strike[i] * std::exp(-0.02 * years[i]), price = spot[i] * normal(d) - present * normal(d - spread);
+    const double spread = 0.3 * std::sqrt(years[i]),
+                 d = (std::log(spot[i] / strike[i]) + 0.065 * years[i]) / spread;
+    const double present = strike[i] * std::exp(-0.02 * years[i]),
+                 price = spot[i] * normal(d) - present * normal(d - spread);
     call[i] = static_cast<float>(price);
     put[i] = static_cast<float>(price - spot[i] + present);
   }
-  return {per_element(n), {n, 0.02F, 0.3F, spot, strike, years, Floats(n), Floats(n)}, {{6, call}, {7, put}}};
+  return {per_element(n),
+          {n, 0.02F, 0.3F, spot, strike, years, Floats(n), Floats(n)},
+          {{6, call}, {7, put}}};
 }
 
 Workload histogram(bool large) {
@@ -90,14 +102,16 @@ Workload histogram(bool large) {
   const auto data = uniform<uint8_t>(n, 0, 256);
   std::vector<uint32_t> bins(256);
   for (const uint8_t byte : data) ++bins[byte];
-  return {launch_shape({large ? 256 : 16}, {256}), {n, data, std::vector<uint32_t>(256)}, {{2, bins}}};
+  return {
+      launch_shape({large ? 256 : 16}, {256}), {n, data, std::vector<uint32_t>(256)}, {{2, bins}}};
 }
 
 Workload block_scan(bool large) {
   const int runs = large ? 16384 : 10, n = 512 * runs;
   const Ints in = uniform<int32_t>(n, -100, 100);
   Ints out(n);
-  for (int start = 0; start < n; start += 512) std::exclusive_scan(&in[start], &in[start] + 512, &out[start], 0);
+  for (int start = 0; start < n; start += 512)
+    std::exclusive_scan(&in[start], &in[start] + 512, &out[start], 0);
   return {launch_shape({runs}, {256}), {in, Ints(n)}, {{1, out}}};
 }
 
@@ -109,21 +123,26 @@ Workload sparse_product(bool large) {
   const Floats values = uniform(starts.back()), x = uniform(rows);
   Floats y(rows);
   for (int row = 0; row < rows; ++row) {
-    for (int k = starts[row]; k < starts[row + 1]; ++k) y[row] += values[k] * x[columns[k] = (columns[k] + row) % rows];
+    for (int k = starts[row]; k < starts[row + 1]; ++k)
+      y[row] += values[k] * x[columns[k] = (columns[k] + row) % rows];
   }
   return {per_element(rows), {rows, starts, columns, values, x, Floats(rows)}, {{5, y}}};
 }
 
 Workload convolution(bool large) {
-  const int n = large ? 1500 : 70, size = n * n, radius = 3, side = 2 * radius + 1, taps = side * side;
+  const int n = large ? 1500 : 70, size = n * n, radius = 3, side = 2 * radius + 1,
+            taps = side * side;
   const Floats weights = uniform(taps), in = uniform(size);
   Floats out(size);
   for (int i = 0; i < size; ++i) {
     for (int tap = 0; tap < taps; ++tap) {
-      out[i] += weights[tap] * in[std::clamp(i / n + tap / side - radius, 0, n - 1) * n + std::clamp(i % n + tap % side - radius, 0, n - 1)];
+      out[i] += weights[tap] * in[std::clamp(i / n + tap / side - radius, 0, n - 1) * n +
+                                  std::clamp(i % n + tap % side - radius, 0, n - 1)];
     }
   }
-  return {launch_shape({blocks(n, 32), blocks(n, 8)}, {32, 8}), {n, n, radius, weights, in, Floats(size)}, {{5, out}}};
+  return {launch_shape({blocks(n, 32), blocks(n, 8)}, {32, 8}),
+          {n, n, radius, weights, in, Floats(size)},
+          {{5, out}}};
 }
 
 Workload bitonic_sort(bool large) {
@@ -139,9 +158,12 @@ Workload potential(bool large) {
   const auto x = uniform<double>(n), y = uniform<double>(n), mass = uniform<double>(n);
   std::vector<double> out(n);
   for (int i = 0; i < n; ++i) {
-    for (int j = 0; j < n; ++j) out[i] += mass[j] / std::sqrt((x[j] - x[i]) * (x[j] - x[i]) + (y[j] - y[i]) * (y[j] - y[i]) + 0.01);
+    for (int j = 0; j < n; ++j)
+      out[i] +=
+          mass[j] / std::sqrt((x[j] - x[i]) * (x[j] - x[i]) + (y[j] - y[i]) * (y[j] - y[i]) + 0.01);
   }
-  return {launch_shape({blocks(n, 128)}, {128}), {n, x, y, mass, std::vector<double>(n)}, {{4, out}}};
+  return {
+      launch_shape({blocks(n, 128)}, {128}), {n, x, y, mass, std::vector<double>(n)}, {{4, out}}};
 }
 
 Workload row_norms(bool large) {
@@ -149,7 +171,8 @@ Workload row_norms(bool large) {
   const Floats in = uniform(size);
   Floats out(size);
   for (int start = 0; start < size; start += width) {
-    const double length = std::sqrt(std::inner_product(&in[start], &in[start] + width, &in[start], 0.0));
+    const double length =
+        std::sqrt(std::inner_product(&in[start], &in[start] + width, &in[start], 0.0));
     for (int i = start; i < start + width; ++i) out[i] = static_cast<float>(in[i] / length);
   }
   return {per_element(32 * rows), {width, in, Floats(size)}, {{2, out}}};
@@ -161,9 +184,12 @@ Workload diffusion(bool large) {
   Floats out(size);
   for (int i = plane; i < size - plane; ++i) {
     if (std::min(i % n, i / n % n) < 1 || std::max(i % n, i / n % n) > n - 2) continue;
-    out[i] = 0.4F * in[i] + 0.1F * (in[i - 1] + in[i + 1] + in[i - n] + in[i + n] + in[i - plane] + in[i + plane]);
+    out[i] = 0.4F * in[i] +
+             0.1F * (in[i - 1] + in[i + 1] + in[i - n] + in[i + n] + in[i - plane] + in[i + plane]);
   }
-  return {launch_shape({blocks(n, 10), blocks(n, 5), blocks(n, 3)}, {10, 5, 3}), {n, in, Floats(size)}, {{2, out}}};
+  return {launch_shape({blocks(n, 10), blocks(n, 5), blocks(n, 3)}, {10, 5, 3}),
+          {n, in, Floats(size)},
+          {{2, out}}};
 }
 
 Workload particles(bool large) {
@@ -184,10 +210,13 @@ Workload particles(bool large) {
 }  // namespace
 
 const std::vector<KernelCase>& kernel_cases() {
-#define CASE(name) KernelCase{#name, name}
-  static const std::vector cases = {CASE(saxpy), CASE(dot_product), CASE(matmul_tiled), CASE(stencil), CASE(mandelbrot),
-                                    CASE(black_scholes), CASE(histogram), CASE(block_scan), CASE(sparse_product), CASE(convolution),
-                                    CASE(bitonic_sort), CASE(potential), CASE(row_norms), CASE(diffusion), CASE(particles)};
+#define CASE(name) \
+  KernelCase { #name, name }
+  static const std::vector cases = {CASE(saxpy),       CASE(dot_product),  CASE(matmul_tiled),
+                                    CASE(stencil),     CASE(mandelbrot),   CASE(black_scholes),
+                                    CASE(histogram),   CASE(block_scan),   CASE(sparse_product),
+                                    CASE(convolution), CASE(bitonic_sort), CASE(potential),
+                                    CASE(row_norms),   CASE(diffusion),    CASE(particles)};
   return cases;
 }
 
@@ -200,7 +229,8 @@ bool Workload::is_right(const std::function<Data(size_t)>& download) const {
           double wrong = 0;
           for (size_t i = 0; i < wanted.size(); ++i) {
             const double target = wanted[i];
-            wrong += !(std::abs(std::get<std::vector<T>>(given)[i] - target) <= tolerance * (1 + std::abs(target)));
+            wrong += !(std::abs(std::get<std::vector<T>>(given)[i] - target) <=
+                       tolerance * (1 + std::abs(target)));
           }
           return wrong <= outliers * static_cast<double>(wanted.size());
         },
@@ -212,18 +242,25 @@ LoadedWorkload::LoadedWorkload(const Workload& workload, const std::string& modu
     : workload_(workload), function_(client::load_function(client::load_module_file(module_path))) {
   for (const Argument& argument : workload.arguments) {
     const Data* data = std::get_if<Data>(&argument);
-    arrays_.push_back(data ? std::visit([](const auto& values) { return client::put(values); }, *data) : client::Handle());
-    values_.push_back(data ? client::value(arrays_.back()) : argument.index() == 0 ? client::value(std::get<0>(argument)) : client::value(std::get<1>(argument)));
+    arrays_.push_back(
+        data ? std::visit([](const auto& values) { return client::put(values); }, *data)
+             : client::Handle());
+    values_.push_back(data                    ? client::value(arrays_.back())
+                      : argument.index() == 0 ? client::value(std::get<0>(argument))
+                                              : client::value(std::get<1>(argument)));
   }
 }
 
 void LoadedWorkload::run() const {
-  client::check(gpulib_execute_function(function_, &workload_.launch, values_.data(), static_cast<int32_t>(values_.size()), 0));
+  client::check(gpulib_execute_function(function_, &workload_.launch, values_.data(),
+                                        static_cast<int32_t>(values_.size()), 0));
   client::synchronize();
 }
 
 Data LoadedWorkload::download(size_t position) const {
-  return std::visit([&]<typename T>(const std::vector<T>&) { return Data(client::get<T>(arrays_[position])); }, std::get<Data>(workload_.arguments[position]));
+  return std::visit(
+      [&]<typename T>(const std::vector<T>&) { return Data(client::get<T>(arrays_[position])); },
+      std::get<Data>(workload_.arguments[position]));
 }
 
 }  // namespace gpulib::bench

@@ -8,7 +8,8 @@
 
 namespace gpulib::bench {
 
-using Data = std::variant<std::vector<uint8_t>, std::vector<int32_t>, std::vector<uint32_t>, std::vector<float>, std::vector<double>>;
+using Data = std::variant<std::vector<uint8_t>, std::vector<int32_t>, std::vector<uint32_t>,
+                          std::vector<float>, std::vector<double>>;
 using Argument = std::variant<int32_t, float, Data>;
 
 struct Workload {

@@ -9,12 +9,19 @@ namespace {
 using namespace gpulib::cli;
 
 void add_module_options(CLI::App& command, ModuleOptions& module) {
-  command.add_option("FILE", module.file, "CUDA C++ or PTX; on cuda also a cubin or a fat binary")->required();
+  command.add_option("FILE", module.file, "CUDA C++ or PTX; on cuda also a cubin or a fat binary")
+      ->required();
   command.add_option("-k,--kernel", module.kernel, "The kernel's name, such as 'scale<float>'");
-  command.add_option("-p,--prototype", module.prototype, "Its parameters, such as 'float*, int', or its .cu file");
-  command.add_option("-D,--define", module.defines, "A macro for CUDA C++, as NAME or NAME=VALUE")->allow_extra_args(false);
-  command.add_option("-I,--include", module.include_folders, "A folder of headers")->allow_extra_args(false);
-  command.add_option("-X,--compiler-option", module.compiler_options, "Any option of NVRTC, as in -X--use_fast_math")->allow_extra_args(false);
+  command.add_option("-p,--prototype", module.prototype,
+                     "Its parameters, such as 'float*, int', or its .cu file");
+  command.add_option("-D,--define", module.defines, "A macro for CUDA C++, as NAME or NAME=VALUE")
+      ->allow_extra_args(false);
+  command.add_option("-I,--include", module.include_folders, "A folder of headers")
+      ->allow_extra_args(false);
+  command
+      .add_option("-X,--compiler-option", module.compiler_options,
+                  "Any option of NVRTC, as in -X--use_fast_math")
+      ->allow_extra_args(false);
 }
 
 void add_run_options(CLI::App& command, RunOptions& options) {
@@ -24,29 +31,46 @@ void add_run_options(CLI::App& command, RunOptions& options) {
   add_extents("-g,--grid", options.grid, "Blocks, as X or X,Y or X,Y,Z (default 1)");
   add_extents("-b,--block", options.block, "Threads in each block, likewise");
   command.add_option("-s,--shared", options.shared_bytes, "Bytes of dynamic shared memory");
-  command.add_option("-o,--output", options.outputs, "A .npy file for the next array that the kernel may write; '-' prints it, as is the default")->allow_extra_args(false);
-  command.add_option("ARGUMENTS", options.arguments, "Each a number, a .npy file, or zeros:TYPE:SHAPE such as zeros:float32:4,256");
+  command
+      .add_option("-o,--output", options.outputs,
+                  "A .npy file for the next array that the kernel may write; '-' prints it, as is "
+                  "the default")
+      ->allow_extra_args(false);
+  command.add_option("ARGUMENTS", options.arguments,
+                     "Each a number, a .npy file, or zeros:TYPE:SHAPE such as zeros:float32:4,256");
 }
 
 }  // namespace
 
 int main(int argc, char** argv) try {
-  CLI::App app("GPU arrays and custom CUDA kernels, with or without a GPU. GPULIB_BACKEND chooses the device.", "gpulib");
+  CLI::App app(
+      "GPU arrays and custom CUDA kernels, with or without a GPU. GPULIB_BACKEND chooses the "
+      "device.",
+      "gpulib");
   app.set_version_flag("--version", gpulib::client::query<const char*>(gpulib_version));
   app.require_subcommand(1);
   ModuleOptions module;
   RunOptions options;
 
-  app.add_subcommand("info", "List the backends and devices, and say why any cannot be used")->footer("Example: GPULIB_BACKEND=cpu gpulib info")->callback(info);
+  app.add_subcommand("info", "List the backends and devices, and say why any cannot be used")
+      ->footer("Example: GPULIB_BACKEND=cpu gpulib info")
+      ->callback(info);
 
-  CLI::App& inspecting = *app.add_subcommand("inspect", "List a file's kernels and their signatures");
+  CLI::App& inspecting =
+      *app.add_subcommand("inspect", "List a file's kernels and their signatures");
   add_module_options(inspecting, module);
-  inspecting.footer("Example: gpulib inspect kernels.cu -DTILE=16")->callback([&] { inspect(module); });
+  inspecting.footer("Example: gpulib inspect kernels.cu -DTILE=16")->callback([&] {
+    inspect(module);
+  });
 
   CLI::App& running = *app.add_subcommand("run", "Launch a kernel on .npy files and numbers");
   add_module_options(running, module);
   add_run_options(running, options);
-  running.footer("Example: gpulib run add.cu --grid 4 --block 256 a.npy b.npy zeros:float32:1000 1000 -o sum.npy")->callback([&] { run(module, options); });
+  running
+      .footer(
+          "Example: gpulib run add.cu --grid 4 --block 256 a.npy b.npy zeros:float32:1000 1000 -o "
+          "sum.npy")
+      ->callback([&] { run(module, options); });
 
   CLI11_PARSE(app, argc, argv);
   return 0;

@@ -39,7 +39,10 @@ struct job {
 
 static void run_kernel(struct job* job) {
   const gpulib_launch launch = {.grid = {COUNT / THREADS, 1, 1}, .block = {THREADS, 1, 1}};
-  const gpulib_value arguments[] = {{.array = job->y}, {.array = job->x}, {.kind = GPULIB_VALUE_REAL, .real = 0.75}, {.kind = GPULIB_VALUE_INTEGER, .integer = COUNT}};
+  const gpulib_value arguments[] = {{.array = job->y},
+                                    {.array = job->x},
+                                    {.kind = GPULIB_VALUE_REAL, .real = 0.75},
+                                    {.kind = GPULIB_VALUE_INTEGER, .integer = COUNT}};
   check(gpulib_execute_function(job->scale, &launch, arguments, 4, 0));
 }
 
@@ -53,7 +56,8 @@ static void run_expression(struct job* job) {
 }
 
 /* Times `step`, and checks that element i of its result is factor * i. */
-static void show(const char* title, void (*step)(struct job*), struct job* job, const gpulib_array* result, double factor) {
+static void show(const char* title, void (*step)(struct job*), struct job* job,
+                 const gpulib_array* result, double factor) {
   double first = 0, best = INFINITY;
   for (int i = 0; i <= REPEATS; ++i) {
     const double start = now_in_milliseconds();
@@ -76,7 +80,8 @@ static void show(const char* title, void (*step)(struct job*), struct job* job, 
 int main(void) {
   gpulib_device_info device;
   check(gpulib_get_device_info(0, &device));
-  printf("Backend %s: %s, mode %d. Arrays of %d floats.\n", device.name, device.properties.name, device.properties.mode, COUNT);
+  printf("Backend %s: %s, mode %d. Arrays of %d floats.\n", device.name, device.properties.name,
+         device.properties.mode, COUNT);
 
   struct job job = {0};
   gpulib_module module = 0;

@@ -63,7 +63,8 @@ constexpr gpulib_dtype dtype_of() {
   if constexpr (std::is_integral_v<T>) {
     return (std::is_signed_v<T> ? GPULIB_INT8 : GPULIB_UINT8) + __builtin_ctz(sizeof(T));
   } else {
-    return (std::is_floating_point_v<T> ? GPULIB_FLOAT32 : GPULIB_COMPLEX64 - 1) + __builtin_ctz(sizeof(T) / 4);
+    return (std::is_floating_point_v<T> ? GPULIB_FLOAT32 : GPULIB_COMPLEX64 - 1) +
+           __builtin_ctz(sizeof(T) / 4);
   }
 }
 
@@ -71,7 +72,8 @@ constexpr gpulib_dtype dtype_of() {
 template <typename T>
 Handle put(const std::vector<T>& data, Shape shape = {}, gpulib_device device = 0) {
   if (shape.empty()) shape = {std::ssize(data)};
-  return make(gpulib_put, device, data.data(), dtype_of<T>(), std::ssize(shape), shape.data(), GPULIB_ROW_MAJOR);
+  return make(gpulib_put, device, data.data(), dtype_of<T>(), std::ssize(shape), shape.data(),
+              GPULIB_ROW_MAJOR);
 }
 
 template <typename T>
@@ -82,7 +84,8 @@ Handle zeros(const Shape& shape) {
 template <typename T>
 std::vector<T> get(gpulib_array array) {
   const auto info = query<gpulib_array_info>(gpulib_get_array_info, array);
-  if (info.dtype != dtype_of<T>()) throw std::logic_error("the array has element type " + std::to_string(info.dtype));
+  if (info.dtype != dtype_of<T>())
+    throw std::logic_error("the array has element type " + std::to_string(info.dtype));
   std::vector<T> data(info.size);
   check(gpulib_get(array, data.data(), info.size * sizeof(T), GPULIB_ROW_MAJOR));
   return data;
@@ -108,18 +111,22 @@ gpulib_value value(const T& given) {
 template <typename... Operands>
 Handle operate(const char* name, const Operands&... operands) {
   const std::array values = {value(operands)...};
-  return make(gpulib_apply, query<int32_t>(gpulib_find_operation, name), values.data(), std::ssize(values));
+  return make(gpulib_apply, query<int32_t>(gpulib_find_operation, name), values.data(),
+              std::ssize(values));
 }
 
 inline Handle load_module(const std::string& code, const std::vector<const char*>& options = {}) {
-  return make(gpulib_load_module, 0, code.data(), std::ssize(code), options.data(), std::ssize(options));
+  return make(gpulib_load_module, 0, code.data(), std::ssize(code), options.data(),
+              std::ssize(options));
 }
 
-inline Handle load_module_file(const std::string& path, const std::vector<const char*>& options = {}) {
+inline Handle load_module_file(const std::string& path,
+                               const std::vector<const char*>& options = {}) {
   return make(gpulib_load_module_file, 0, path.c_str(), options.data(), std::ssize(options));
 }
 
-inline Handle load_function(gpulib_module module, const char* name = nullptr, const char* prototype = nullptr) {
+inline Handle load_function(gpulib_module module, const char* name = nullptr,
+                            const char* prototype = nullptr) {
   return make(gpulib_load_function, module, name, prototype);
 }
 
@@ -138,14 +145,17 @@ void execute(gpulib_function function, const gpulib_launch& shape, const Args&..
 
 inline void synchronize() { check(gpulib_synchronize(0, nullptr, 0)); }
 inline int64_t counter(gpulib_counter which) { return query<int64_t>(gpulib_get_counter, which); }
-inline gpulib_device_info device_info(gpulib_device device = 0) { return query<gpulib_device_info>(gpulib_get_device_info, device); }
+inline gpulib_device_info device_info(gpulib_device device = 0) {
+  return query<gpulib_device_info>(gpulib_get_device_info, device);
+}
 
 /// Wall-clock time.
 template <typename Work>
 double milliseconds(Work&& work) {
   const auto start = std::chrono::steady_clock::now();
   work();
-  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+      .count();
 }
 
 }  // namespace gpulib::client

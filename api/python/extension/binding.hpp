@@ -61,7 +61,9 @@ struct Array : Handle {
 
 struct Device {
   gpulib_device handle;
-  gpulib_device_info info() const { return query<gpulib_device_info>(gpulib_get_device_info, handle); }
+  gpulib_device_info info() const {
+    return query<gpulib_device_info>(gpulib_get_device_info, handle);
+  }
 };
 
 /// None is the default device, and a string is as for GPULIB_BACKEND.

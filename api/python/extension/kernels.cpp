@@ -15,7 +15,9 @@ struct Module : Handle {
 
 struct Function : Handle {
   using Handle::Handle;
-  gpulib_function_info info() const { return query<gpulib_function_info>(gpulib_get_function_info, *this); }
+  gpulib_function_info info() const {
+    return query<gpulib_function_info>(gpulib_get_function_info, *this);
+  }
 };
 
 /// Python only notes a SIGINT until the interpreter runs again, so while a kernel has the main
@@ -24,7 +26,8 @@ class CancelOnInterrupt {
  public:
   CancelOnInterrupt() {
     sigaction(SIGINT, nullptr, &previous_);
-    is_installed_ = !(previous_.sa_flags & SA_SIGINFO) && previous_.sa_handler != SIG_DFL && previous_.sa_handler != SIG_IGN;
+    is_installed_ = !(previous_.sa_flags & SA_SIGINFO) && previous_.sa_handler != SIG_DFL &&
+                    previous_.sa_handler != SIG_IGN;
     struct sigaction ours = previous_;
     ours.sa_handler = [](int signal) {
       gpulib_cancel();
@@ -41,14 +44,19 @@ class CancelOnInterrupt {
   bool is_installed_;
 };
 
-void launch(const Function& function, const std::array<int64_t, 3>& grid, const std::array<int64_t, 3>& block, int64_t shared_bytes,
+void launch(const Function& function, const std::array<int64_t, 3>& grid,
+            const std::array<int64_t, 3>& block, int64_t shared_bytes,
             const std::vector<nb::handle>& arguments, bool interruptible) {
   std::vector<gpulib_value> values;
   for (const nb::handle argument : arguments) {
     const bool is_bytes = nb::isinstance<nb::bytes>(argument);
-    values.push_back(is_bytes ? gpulib_value{.kind = GPULIB_VALUE_BYTES, .bytes = PyBytes_AsString(argument.ptr()), .size = PyBytes_Size(argument.ptr())} : to_value(argument));
+    values.push_back(is_bytes ? gpulib_value{.kind = GPULIB_VALUE_BYTES,
+                                             .bytes = PyBytes_AsString(argument.ptr()),
+                                             .size = PyBytes_Size(argument.ptr())}
+                              : to_value(argument));
   }
-  const gpulib_launch shape{{grid[0], grid[1], grid[2]}, {block[0], block[1], block[2]}, shared_bytes};
+  const gpulib_launch shape{
+      {grid[0], grid[1], grid[2]}, {block[0], block[1], block[2]}, shared_bytes};
   std::optional<CancelOnInterrupt> guard;
   if (interruptible) guard.emplace();
   try {
@@ -71,13 +79,18 @@ std::vector<const char*> words_of(const std::vector<std::string>& options) {
 void bind_kernels(nb::module_& module) {
   using Options = std::vector<std::string>;
   nb::class_<Module>(module, "Module");
-  module.def("load_module", [](const Device& device, const nb::bytes& code, const Options& options) {
-    return Module(query<gpulib_module>(gpulib_load_module, device.handle, code.c_str(), code.size(), words_of(options).data(), options.size()));
-  });
-  module.def("load_module_file", [](const Device& device, const nb::bytes& path, const Options& options) {
-    return Module(query<gpulib_module>(gpulib_load_module_file, device.handle, path.c_str(), words_of(options).data(), options.size()));
-  });
-  module.def("cancel", [] { gpulib_cancel(); }, "End the kernels that other threads are running on cpu.");
+  module.def(
+      "load_module", [](const Device& device, const nb::bytes& code, const Options& options) {
+        return Module(query<gpulib_module>(gpulib_load_module, device.handle, code.c_str(),
+                                           code.size(), words_of(options).data(), options.size()));
+      });
+  module.def(
+      "load_module_file", [](const Device& device, const nb::bytes& path, const Options& options) {
+        return Module(query<gpulib_module>(gpulib_load_module_file, device.handle, path.c_str(),
+                                           words_of(options).data(), options.size()));
+      });
+  module.def(
+      "cancel", [] { gpulib_cancel(); }, "End the kernels that other threads are running on cpu.");
 
   const auto parameters = [](const Function& function) {
     std::vector<std::tuple<std::string, bool>> all;
@@ -88,15 +101,22 @@ void bind_kernels(nb::module_& module) {
     return all;
   };
   nb::class_<Function>(module, "Function")
-      .def("__init__", [](Function* self, const Module& from, const std::string& name, const nb::bytes& prototype) {
-        new (self) Function(query<gpulib_function>(gpulib_load_function, from, name.c_str(), prototype.c_str()));
-      })
+      .def("__init__",
+           [](Function* self, const Module& from, const std::string& name,
+              const nb::bytes& prototype) {
+             new (self) Function(query<gpulib_function>(gpulib_load_function, from, name.c_str(),
+                                                        prototype.c_str()));
+           })
       .def_prop_ro("entry_point", [](const Function& self) { return self.info().entry_point; })
       .def_prop_ro("signature", [](const Function& self) { return self.info().signature; })
-      .def_prop_ro("max_threads_per_block", [](const Function& self) { return self.info().max_threads_per_block; })
+      .def_prop_ro("max_threads_per_block",
+                   [](const Function& self) { return self.info().max_threads_per_block; })
       .def_prop_ro("parameters", parameters)
       .def("launch", launch)
-      .def("put_variable", [](const Function& self, const std::string& name, const nb::bytes& data) { call(gpulib_put_variable, self, name.c_str(), data.c_str(), data.size()); })
+      .def("put_variable",
+           [](const Function& self, const std::string& name, const nb::bytes& data) {
+             call(gpulib_put_variable, self, name.c_str(), data.c_str(), data.size());
+           })
       .def("get_variable", [](const Function& self, const std::string& name) {
         std::string data(query<int64_t>(gpulib_get_variable_size, self, name.c_str()), '\0');
         call(gpulib_get_variable, self, name.c_str(), data.data(), data.size());

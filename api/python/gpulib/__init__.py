@@ -3,29 +3,49 @@
 This is a namespace of the Python array API standard. Its operations are lazy and fused.
 """
 
-from math import e, inf, nan, pi
+from math import e as e, inf as inf, nan as nan, pi as pi
 
-from . import _core, _methods, fft, random
-from ._core.elementwise import *  # noqa: F403
-from ._core import Array, Device, Error, BadIndexError, BadTypeError, BadValueError, CompileError, DeviceError, FileError, KernelError, OutOfMemoryError, RangeError, UnknownNameError, UnsupportedError, cancel, counters, devices, init
-from ._creation import arange, asarray, empty, empty_like, eye, full, full_like, linspace, meshgrid, ones, ones_like, tril, triu, zeros, zeros_like
-from ._exchange import from_dlpack, to_numpy
-from ._indexing import nonzero, take, take_along_axis, where
-from ._kernel import Kernel
-from ._manipulation import broadcast_arrays, broadcast_to, concat, expand_dims, flip, matrix_transpose, moveaxis, permute_dims, repeat, reshape, roll, squeeze, stack, tile, unstack
-from ._products import matmul, tensordot, vecdot
-from ._resampling import congrid, interpolate, rebin
-from ._sorting import argsort, searchsorted, sort, unique_all, unique_counts, unique_inverse, unique_values
-from ._statistics import all, any, argmax, argmin, clip, count_nonzero, cumulative_prod, cumulative_sum, diff, histogram, max, mean, min, nanmax, nanmin, prod, std, sum, var
-from ._types import astype, bool, can_cast, complex64, complex128, finfo, float32, float64, iinfo, int8, int16, int32, int64, isdtype, result_type, uint8, uint16, uint32, uint64
-from ._types import NamespaceInfo as __array_namespace_info__
+from . import _core, _creation, _methods as _methods, fft as fft, random as random
+from ._core import (
+    Array as Array,
+    BadIndexError as BadIndexError,
+    BadTypeError as BadTypeError,
+    BadValueError as BadValueError,
+    CompileError as CompileError,
+    Device as Device,
+    DeviceError as DeviceError,
+    Error as Error,
+    FileError as FileError,
+    KernelError as KernelError,
+    OutOfMemoryError as OutOfMemoryError,
+    RangeError as RangeError,
+    UnknownNameError as UnknownNameError,
+    UnsupportedError as UnsupportedError,
+    cancel as cancel,
+    counters as counters,
+    devices as devices,
+    init as init,
+)
+from ._core.elementwise import *
+from ._creation import *
+from ._exchange import *
+from ._indexing import *
+from ._kernel import *
+from ._manipulation import *
+from ._products import *
+from ._resampling import *
+from ._sorting import *
+from ._statistics import *
+from ._types import *
+from ._types import NamespaceInfo
 
 __version__: str = _core.version
 __array_api_version__ = "2024.12"
+__array_namespace_info__ = NamespaceInfo
 newaxis = None
 
 # Pickles name this function, so they must find it here whatever becomes of the modules inside.
-asarray.__module__ = __name__
+_creation.asarray.__module__ = __name__
 
 
 def synchronize(*arrays: Array) -> None:

@@ -13,6 +13,24 @@ from . import _core, _exchange
 from ._core import Array, BadValueError, Device
 from ._types import DeviceLike, DType, float64, int64, result_type
 
+__all__ = [
+    "arange",
+    "asarray",
+    "empty",
+    "empty_like",
+    "eye",
+    "full",
+    "full_like",
+    "linspace",
+    "meshgrid",
+    "ones",
+    "ones_like",
+    "tril",
+    "triu",
+    "zeros",
+    "zeros_like",
+]
+
 Shape = int | Iterable[int]
 _ANY_DIAGONAL = 2**62
 
@@ -22,10 +40,14 @@ def as_shape(shape: Any) -> list[int]:
 
 
 def as_number(value: Any, dtype: DType | None = None) -> Any:
-    """One of Python's own numbers. An integer may be beyond 64 bits if it is for a floating type."""
+    """One of Python's own numbers. An integer may exceed 64 bits if it is for a floating type."""
     if isinstance(value, (np.generic, Array)):
         return value.item()
-    return float(value) if type(value) is int and dtype is not None and np.dtype(dtype).kind in "fc" else value
+    return (
+        float(value)
+        if type(value) is int and dtype is not None and np.dtype(dtype).kind in "fc"
+        else value
+    )
 
 
 def as_operands(*operands: Any) -> list[Any] | None:
@@ -34,7 +56,9 @@ def as_operands(*operands: Any) -> list[Any] | None:
     device, dtype = (arrays[0].device, arrays[0].dtype) if arrays else (None, None)
     converted = []
     for operand in operands:
-        if isinstance(operand, (np.ndarray, np.generic, list, tuple)) or (not arrays and isinstance(operand, (int, float, complex))):
+        if isinstance(operand, (np.ndarray, np.generic, list, tuple)) or (
+            not arrays and isinstance(operand, (int, float, complex))
+        ):
             converted.append(asarray(operand, device=device))
         elif isinstance(operand, (Array, int, float, complex)):
             converted.append(operand if isinstance(operand, Array) else as_number(operand, dtype))
@@ -43,7 +67,9 @@ def as_operands(*operands: Any) -> list[Any] | None:
     return converted
 
 
-def asarray(obj: Any, /, *, dtype: DType | None = None, device: DeviceLike = None, copy: bool | None = None) -> Array:
+def asarray(
+    obj: Any, /, *, dtype: DType | None = None, device: DeviceLike = None, copy: bool | None = None
+) -> Array:
     """Host data is copied unless `copy` is False, since shared memory cannot be computed lazily."""
     if isinstance(obj, np.generic) and not copy:
         value = obj.item()
@@ -63,7 +89,9 @@ def asarray(obj: Any, /, *, dtype: DType | None = None, device: DeviceLike = Non
     return _core.cast(_exchange.placed(x, device, None), dtype)
 
 
-def full(shape: Shape, fill_value: complex, *, dtype: DType | None = None, device: DeviceLike = None) -> Array:
+def full(
+    shape: Shape, fill_value: complex, *, dtype: DType | None = None, device: DeviceLike = None
+) -> Array:
     dtype = result_type(fill_value) if dtype is None else dtype
     return _core.full(device, dtype, as_shape(shape), as_number(fill_value, dtype))
 
@@ -81,10 +109,15 @@ def empty(shape: Shape, *, dtype: DType | None = None, device: DeviceLike = None
 
 
 def _like(x: Array, dtype: DType | None, device: DeviceLike) -> dict[str, Any]:
-    return {"dtype": x.dtype if dtype is None else dtype, "device": x.device if device is None else Device(device)}
+    return {
+        "dtype": x.dtype if dtype is None else dtype,
+        "device": x.device if device is None else Device(device),
+    }
 
 
-def full_like(x: Array, /, fill_value: complex, *, dtype: DType | None = None, device: DeviceLike = None) -> Array:
+def full_like(
+    x: Array, /, fill_value: complex, *, dtype: DType | None = None, device: DeviceLike = None
+) -> Array:
     return full(x.shape, fill_value, **_like(x, dtype, device))
 
 
@@ -100,7 +133,15 @@ def empty_like(x: Array, /, *, dtype: DType | None = None, device: DeviceLike = 
     return empty(x.shape, **_like(x, dtype, device))
 
 
-def arange(start: float, /, stop: float | None = None, step: float = 1, *, dtype: DType | None = None, device: DeviceLike = None) -> Array:
+def arange(
+    start: float,
+    /,
+    stop: float | None = None,
+    step: float = 1,
+    *,
+    dtype: DType | None = None,
+    device: DeviceLike = None,
+) -> Array:
     if stop is None:
         start, stop = 0, start
     start, stop, step = as_number(start), as_number(stop), as_number(step)
@@ -110,16 +151,44 @@ def arange(start: float, /, stop: float | None = None, step: float = 1, *, dtype
     count = -((start - stop) // step) if whole else math.ceil((stop - start) / step)
     if dtype is None:
         dtype = int64 if whole else float64
-    return _core.arange(device, dtype, max(int(count), 0), as_number(start, dtype), as_number(step, dtype))
+    return _core.arange(
+        device, dtype, max(int(count), 0), as_number(start, dtype), as_number(step, dtype)
+    )
 
 
-def linspace(start: complex, stop: complex, /, num: int, *, dtype: DType | None = None, device: DeviceLike = None, endpoint: bool = True) -> Array:
+def linspace(
+    start: complex,
+    stop: complex,
+    /,
+    num: int,
+    *,
+    dtype: DType | None = None,
+    device: DeviceLike = None,
+    endpoint: bool = True,
+) -> Array:
     start, stop = as_number(start, float64), as_number(stop, float64)
-    return _core.linspace(device, result_type(float64, start, stop) if dtype is None else dtype, num, start, stop, endpoint)
+    return _core.linspace(
+        device,
+        result_type(float64, start, stop) if dtype is None else dtype,
+        num,
+        start,
+        stop,
+        endpoint,
+    )
 
 
-def eye(n_rows: int, n_cols: int | None = None, /, *, k: int = 0, dtype: DType | None = None, device: DeviceLike = None) -> Array:
-    return _core.band(ones((n_rows, n_rows if n_cols is None else n_cols), dtype=dtype, device=device), k, k)
+def eye(
+    n_rows: int,
+    n_cols: int | None = None,
+    /,
+    *,
+    k: int = 0,
+    dtype: DType | None = None,
+    device: DeviceLike = None,
+) -> Array:
+    return _core.band(
+        ones((n_rows, n_rows if n_cols is None else n_cols), dtype=dtype, device=device), k, k
+    )
 
 
 def tril(x: Array, /, *, k: int = 0) -> Array:
@@ -137,5 +206,8 @@ def meshgrid(*arrays: Array, indexing: Literal["xy", "ij"] = "xy") -> list[Array
     if indexing == "xy":
         axes[:2] = reversed(axes[:2])
     shape = [arrays[axis].size for axis in axes]
-    lines = [_core.reshape(x, [x.size if i == axis else 1 for i in range(len(axes))], True) for x, axis in zip(arrays, axes, strict=True)]
+    lines = [
+        _core.reshape(x, [x.size if i == axis else 1 for i in range(len(axes))], True)
+        for x, axis in zip(arrays, axes, strict=True)
+    ]
     return [_core.copy(_core.broadcast(line, shape)) for line in lines]

@@ -11,6 +11,8 @@ from . import _core
 from ._core import Array, BadTypeError, BadValueError, Device, DeviceError
 from ._types import DeviceLike, DType
 
+__all__ = ["from_dlpack", "to_numpy"]
+
 # DLPack's device types, and its numbers for the streams that need no waiting for.
 _CPU, _CUDA, _CUDA_PINNED, _CUDA_MANAGED = 1, 2, 3, 13
 _ORDERED_STREAMS = (None, -1, 1)
@@ -58,14 +60,26 @@ def _share_cuda_array(x: Any, preferred: DeviceLike) -> Array:
     described = x.__cuda_array_interface__
     dtype = np.dtype(described["typestr"])
     strides = described.get("strides")
-    if described.get("mask") is not None or any(stride % dtype.itemsize for stride in strides or ()):
-        raise BadValueError("masked arrays, and strides that are not whole elements, cannot be shared")
+    if described.get("mask") is not None or any(
+        stride % dtype.itemsize for stride in strides or ()
+    ):
+        raise BadValueError(
+            "masked arrays, and strides that are not whole elements, cannot be shared"
+        )
     if described.get("stream") not in _ORDERED_STREAMS:
         raise BadValueError("the array is busy on its own CUDA stream; pass it through DLPack")
     device = Device(preferred)
     address, read_only = described["data"]
     steps = None if strides is None else [stride // dtype.itemsize for stride in strides]
-    return _core.wrap_pointer(device if device.backend == "cuda" else "cuda", address, dtype, described["shape"], steps, read_only, x)
+    return _core.wrap_pointer(
+        device if device.backend == "cuda" else "cuda",
+        address,
+        dtype,
+        described["shape"],
+        steps,
+        read_only,
+        x,
+    )
 
 
 def is_on_gpu(x: Any) -> bool:
@@ -96,11 +110,19 @@ def dlpack_device(x: Array) -> tuple[int, int]:
     return _CUDA, x.device.index
 
 
-def dlpack(x: Array, *, stream: int | None = None, max_version: tuple[int, int] | None = None,
-           dl_device: tuple[int, int] | None = None, copy: bool | None = None) -> Any:
+def dlpack(
+    x: Array,
+    *,
+    stream: int | None = None,
+    max_version: tuple[int, int] | None = None,
+    dl_device: tuple[int, int] | None = None,
+    copy: bool | None = None,
+) -> Any:
     if dl_device is not None and tuple(dl_device) != dlpack_device(x):
         if copy is False or dl_device[0] != _CPU:
-            raise BufferError(f"an array on {x.device} cannot be exported to the device {dl_device}")
+            raise BufferError(
+                f"an array on {x.device} cannot be exported to the device {dl_device}"
+            )
         return to_numpy(x).__dlpack__(max_version=max_version)
     if copy:
         x = _core.copy(x)
@@ -114,7 +136,14 @@ def cuda_array_interface(x: Array) -> dict[str, Any]:
     if x.device.backend != "cuda":
         raise AttributeError(f"an array on {x.device} has no __cuda_array_interface__")
     strides = tuple(stride * x.dtype.itemsize for stride in x.element_strides)
-    return {"version": 3, "shape": x.shape, "typestr": x.dtype.str, "data": _core.export_pointer(x), "strides": strides, "stream": 1}
+    return {
+        "version": 3,
+        "shape": x.shape,
+        "typestr": x.dtype.str,
+        "data": _core.export_pointer(x),
+        "strides": strides,
+        "stream": 1,
+    }
 
 
 def as_numpy(x: Array, dtype: DType | None = None, copy: bool | None = None) -> NDArray[Any]:

@@ -13,6 +13,8 @@ from ._creation import arange, as_number, asarray
 from ._manipulation import checked_axis, expand_dims, flatten, moveaxis
 from ._types import int64
 
+__all__ = ["nonzero", "take", "take_along_axis", "where"]
+
 _MODES = {"raise": _core.INDEX_CHECK, "clip": _core.INDEX_CLIP, "wrap": _core.INDEX_WRAP}
 
 
@@ -31,7 +33,11 @@ def _as_index(item: Any, x: Array) -> Any:
     if item is None or item is Ellipsis or type(item) in (slice, int, Array):
         return item
     if isinstance(item, (np.ndarray, list, tuple, bool, np.bool_)):
-        return asarray(item, device=x.device, dtype=int64 if np.size(item) == 0 and isinstance(item, list) else None)
+        return asarray(
+            item,
+            device=x.device,
+            dtype=int64 if np.size(item) == 0 and isinstance(item, list) else None,
+        )
     try:
         return operator.index(item)
     except TypeError:
@@ -70,7 +76,10 @@ def _select(x: Array, key: Any) -> tuple[Array, int, list[Array]]:
             shape.append(len(chosen))
         elif type(item) is int:
             if not -extents[axis] <= item < extents[axis]:
-                raise BadIndexError(f"index {item} is out of range for axis {axis}, which has {extents[axis]} elements")
+                raise BadIndexError(
+                    f"index {item} is out of range for axis {axis}, "
+                    f"which has {extents[axis]} elements"
+                )
             ranges.append((item % extents[axis], 1, 1))
             places.append(place)
         else:
@@ -88,7 +97,11 @@ def _select(x: Array, key: Any) -> tuple[Array, int, list[Array]]:
         return view, 0, []
     # Index arrays that something separates put their shape first.
     first = min(indices) if places[-1] - places[0] + 1 == len(places) else 0
-    return moveaxis(view, tuple(indices), tuple(range(first, first + len(indices)))), first, list(indices.values())
+    return (
+        moveaxis(view, tuple(indices), tuple(range(first, first + len(indices)))),
+        first,
+        list(indices.values()),
+    )
 
 
 def _index_arrays(index: Array, extents: tuple[int, ...]) -> tuple[Array, ...]:
@@ -122,17 +135,32 @@ def set_item(x: Array, key: Any, value: Any) -> None:
     _core.assign(view, value)
 
 
-def take(x: Array, indices: Array, /, *, axis: int | None = None, mode: Literal["raise", "clip", "wrap"] = "raise") -> Array:
+def take(
+    x: Array,
+    indices: Array,
+    /,
+    *,
+    axis: int | None = None,
+    mode: Literal["raise", "clip", "wrap"] = "raise",
+) -> Array:
     if mode not in _MODES:
         raise BadValueError(f"mode is one of {', '.join(_MODES)}, not {mode!r}")
-    return _core.gather(flatten(x) if axis is None else x, axis or 0, [asarray(indices, device=x.device)], _MODES[mode])
+    return _core.gather(
+        flatten(x) if axis is None else x,
+        axis or 0,
+        [asarray(indices, device=x.device)],
+        _MODES[mode],
+    )
 
 
 def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
     axis = checked_axis(axis, x.ndim)
     if indices.ndim != x.ndim:
         raise BadValueError(f"indices of shape {indices.shape} do not suit shape {x.shape}")
-    every = [expand_dims(arange(n, device=x.device), tuple(range(1, x.ndim - i))) for i, n in enumerate(x.shape)]
+    every = [
+        expand_dims(arange(n, device=x.device), tuple(range(1, x.ndim - i)))
+        for i, n in enumerate(x.shape)
+    ]
     every[axis] = indices
     return _core.gather(x, 0, every, _core.INDEX_CHECK)
 
@@ -140,5 +168,8 @@ def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
 def where(condition: Array, x1: Array | complex, x2: Array | complex, /) -> Array:
     if not isinstance(condition, Array):
         raise BadTypeError("the condition must be an array")
-    choices = [x if type(x) in (Array, bool, int, float, complex) else asarray(x, device=condition.device) for x in (x1, x2)]
+    choices = [
+        x if type(x) in (Array, bool, int, float, complex) else asarray(x, device=condition.device)
+        for x in (x1, x2)
+    ]
     return _core.select(condition, *choices)

@@ -16,6 +16,8 @@ from ._core import Array, BadTypeError, BadValueError, Device
 from ._creation import as_shape
 from ._types import DeviceLike, DType
 
+__all__ = ["Kernel"]
+
 _PLAIN = (Array, bool, int, float, complex, bytes)
 
 
@@ -40,8 +42,15 @@ class Kernel:
     parameters of an `extern "C"` kernel in PTX. `options` go to the compiler.
     """
 
-    def __init__(self, source: str | bytes | os.PathLike[str], name: str | None = None,
-                 prototype: str | os.PathLike[str] | None = None, *, options: Sequence[str] = (), device: DeviceLike = None) -> None:
+    def __init__(
+        self,
+        source: str | bytes | os.PathLike[str],
+        name: str | None = None,
+        prototype: str | os.PathLike[str] | None = None,
+        *,
+        options: Sequence[str] = (),
+        device: DeviceLike = None,
+    ) -> None:
         self.device = Device(device)
         load = _core.load_module_file if _is_path(source) else _core.load_module
         module = load(self.device, os.fsencode(source), options)
@@ -64,7 +73,9 @@ class Kernel:
     def __repr__(self) -> str:
         return f"<gpulib.Kernel {self.signature} on {self.device}>"
 
-    def __call__(self, *args: Any, grid: int | Sequence[int], block: int | Sequence[int], shared: int = 0) -> None:
+    def __call__(
+        self, *args: Any, grid: int | Sequence[int], block: int | Sequence[int], shared: int = 0
+    ) -> None:
         """Launch the kernel, which works in place, on NumPy's, CuPy's and PyTorch's arrays too."""
         values = list(args)
         copies: list[tuple[Array, Array]] = []
@@ -78,8 +89,12 @@ class Kernel:
                 values[i] = earlier[0] if earlier else _core.copy_to(value, self.device)
                 if i < len(self._is_output) and self._is_output[i]:
                     copies.append((values[i], value))
-        interruptible = self._blocks_caller and threading.current_thread() is threading.main_thread()
-        self._function.launch(_extents("grid", grid), _extents("block", block), shared, values, interruptible)
+        interruptible = (
+            self._blocks_caller and threading.current_thread() is threading.main_thread()
+        )
+        self._function.launch(
+            _extents("grid", grid), _extents("block", block), shared, values, interruptible
+        )
         for result, original in copies:
             _core.copy_into(result, original)
 
@@ -103,7 +118,9 @@ class Kernel:
         """Copy the bytes of `value`, unconverted, to a `__constant__` or `__device__` variable."""
         if not hasattr(value, "dtype") and not isinstance(value, bytes):
             raise BadTypeError("the value needs a type of its own, as numpy.float32(2) has")
-        self._function.put_variable(name, value if isinstance(value, bytes) else np.asarray(value).tobytes())
+        self._function.put_variable(
+            name, value if isinstance(value, bytes) else np.asarray(value).tobytes()
+        )
 
     def get_variable(self, name: str, dtype: DType) -> NDArray[Any]:
         """The contents of a variable, as a vector of `dtype`."""

@@ -11,6 +11,24 @@ from ._core import Array, BadIndexError, BadValueError
 from ._creation import Shape, as_shape, asarray
 from ._types import Axes
 
+__all__ = [
+    "broadcast_arrays",
+    "broadcast_to",
+    "concat",
+    "expand_dims",
+    "flip",
+    "matrix_transpose",
+    "moveaxis",
+    "permute_dims",
+    "repeat",
+    "reshape",
+    "roll",
+    "squeeze",
+    "stack",
+    "tile",
+    "unstack",
+]
+
 
 def checked_axis(axis: int, rank: int) -> int:
     if not -rank <= axis < rank:
@@ -20,7 +38,9 @@ def checked_axis(axis: int, rank: int) -> int:
 
 def checked_axes(axes: Axes | Sequence[int], rank: int) -> list[int]:
     """Every axis for None."""
-    checked = list(range(rank)) if axes is None else [checked_axis(axis, rank) for axis in as_shape(axes)]
+    checked = (
+        list(range(rank)) if axes is None else [checked_axis(axis, rank) for axis in as_shape(axes)]
+    )
     if len(set(checked)) < len(checked):
         raise BadValueError(f"an axis is repeated in {axes}")
     return checked
@@ -45,7 +65,9 @@ def permute_dims(x: Array, /, axes: Sequence[int]) -> Array:
     return _core.transpose(x, axes)
 
 
-def moveaxis(x: Array, source: int | tuple[int, ...], destination: int | tuple[int, ...], /) -> Array:
+def moveaxis(
+    x: Array, source: int | tuple[int, ...], destination: int | tuple[int, ...], /
+) -> Array:
     moved, places = checked_axes(source, x.ndim), checked_axes(destination, x.ndim)
     if len(moved) != len(places):
         raise BadValueError("source and destination must list as many axes as each other")
@@ -89,7 +111,9 @@ def squeeze(x: Array, /, axis: int | tuple[int, ...]) -> Array:
 
 def flip(x: Array, /, *, axis: Axes = None) -> Array:
     axes = checked_axes(axis, x.ndim)
-    return _core.sliced(x, [(n - 1, n, -1) if i in axes else (0, n, 1) for i, n in enumerate(x.shape)])
+    return _core.sliced(
+        x, [(n - 1, n, -1) if i in axes else (0, n, 1) for i, n in enumerate(x.shape)]
+    )
 
 
 def concat(arrays: Sequence[Array], /, *, axis: int | None = 0) -> Array:
@@ -115,13 +139,17 @@ def roll(x: Array, /, shift: int | tuple[int, ...], *, axis: Axes = None) -> Arr
 
 
 def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Array:
-    return _core.repeat(flatten(x) if axis is None else x, asarray(repeats, device=x.device), axis or 0)
+    return _core.repeat(
+        flatten(x) if axis is None else x, asarray(repeats, device=x.device), axis or 0
+    )
 
 
 def tile(x: Array, repetitions: tuple[int, ...], /) -> Array:
     counts = as_shape(repetitions)
     rank = max(x.ndim, len(counts))
-    pairs = list(zip([1] * (rank - len(counts)) + counts, (1,) * (rank - x.ndim) + x.shape, strict=True))
+    pairs = list(
+        zip([1] * (rank - len(counts)) + counts, (1,) * (rank - x.ndim) + x.shape, strict=True)
+    )
     spaced = _core.reshape(x, [n for _, extent in pairs for n in (1, extent)], False)
     tiled = _core.copy(_core.broadcast(spaced, [n for pair in pairs for n in pair]))
     return _core.reshape(tiled, [count * extent for count, extent in pairs], True)

@@ -16,10 +16,28 @@ from ._exchange import as_numpy, cuda_array_interface, dlpack, dlpack_device, pl
 from ._indexing import get_item, set_item, take
 from ._manipulation import matrix_transpose
 from ._numpy_protocols import array_function, array_ufunc
-
 from ._statistics import all, any, argmax, argmin, max, mean, min, prod, sum
 
-__all__ = ["all", "any", "argmax", "argmin", "max", "mean", "min", "prod", "sum", "array_function", "array_ufunc", "as_numpy", "cuda_array_interface", "dlpack", "dlpack_device", "get_item", "matrix_transpose", "set_item"]
+__all__ = [
+    "all",
+    "any",
+    "argmax",
+    "argmin",
+    "array_function",
+    "array_ufunc",
+    "as_numpy",
+    "cuda_array_interface",
+    "dlpack",
+    "dlpack_device",
+    "get_item",
+    "matrix_transpose",
+    "max",
+    "mean",
+    "min",
+    "prod",
+    "set_item",
+    "sum",
+]
 
 _VERSIONS = (None, "2021.12", "2022.12", "2023.12", "2024.12")
 
@@ -36,13 +54,18 @@ def _format_values(x: Array, **style: Any) -> str:
     edge, is_long = options["edgeitems"], x.size > options["threshold"]
     for axis, extent in enumerate(x.shape):
         if is_long and extent > 2 * edge + 1:
-            x = take(x, asarray(np.r_[: edge + 1, -edge:0], device=x.device), axis=axis, mode="wrap")
+            x = take(
+                x, asarray(np.r_[: edge + 1, -edge:0], device=x.device), axis=axis, mode="wrap"
+            )
     return np.array2string(to_numpy(x), threshold=0 if is_long else sys.maxsize, **style)
 
 
 def represent(x: Array) -> str:
-    shape = f", shape={x.shape}" if x.size == 0 or x.size > np.get_printoptions()["threshold"] else ""
-    return f"Array({_format_values(x, separator=', ', prefix='Array(')}{shape}, dtype={x.dtype}, device={x.device})"
+    shape = (
+        f", shape={x.shape}" if x.size == 0 or x.size > np.get_printoptions()["threshold"] else ""
+    )
+    values = _format_values(x, separator=", ", prefix="Array(")
+    return f"Array({values}{shape}, dtype={x.dtype}, device={x.device})"
 
 
 def show(x: Array) -> str:
@@ -93,16 +116,26 @@ def transpose(x: Array, *axes: Any) -> Array:
 
 
 def matmul(x: Array, other: Any) -> Any:
-    return _core.matmul(x, asarray(other, device=x.device)) if isinstance(other, (Array, np.ndarray)) else NotImplemented
+    return (
+        _core.matmul(x, asarray(other, device=x.device))
+        if isinstance(other, (Array, np.ndarray))
+        else NotImplemented
+    )
 
 
 def reflected_matmul(x: Array, other: Any) -> Any:
-    return _core.matmul(asarray(other, device=x.device), x) if isinstance(other, np.ndarray) else NotImplemented
+    return (
+        _core.matmul(asarray(other, device=x.device), x)
+        if isinstance(other, np.ndarray)
+        else NotImplemented
+    )
 
 
 def matmul_in_place(x: Array, other: Array) -> Array:
     product = x @ other
     if product.shape != x.shape or not _types.can_cast(product, x.dtype):
-        raise BadValueError(f"a product of {product.dtype} and shape {product.shape} cannot be kept in place")
+        raise BadValueError(
+            f"a product of {product.dtype} and shape {product.shape} cannot be kept in place"
+        )
     _core.assign(x, product)
     return x

@@ -1,4 +1,4 @@
-"""NumPy's functions on gpulib arrays: on the device where gpulib has them, and otherwise on a copy."""
+"""NumPy's functions on gpulib arrays: on the device where gpulib has them, else on a copy."""
 
 from __future__ import annotations
 
@@ -8,11 +8,25 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _creation, _indexing, _manipulation, _products, _sorting, _statistics, _types, fft
+from . import (
+    _core,
+    _creation,
+    _indexing,
+    _manipulation,
+    _products,
+    _sorting,
+    _statistics,
+    _types,
+    fft,
+)
 from ._core import Array, elementwise
 from ._exchange import to_numpy
 
-_UFUNCS: dict[Any, Callable[..., Array]] = {getattr(np, name): getattr(elementwise, name) for name in dir(elementwise) if isinstance(getattr(np, name, None), np.ufunc)}
+_UFUNCS: dict[Any, Callable[..., Array]] = {
+    getattr(np, name): getattr(elementwise, name)
+    for name in dir(elementwise)
+    if isinstance(getattr(np, name, None), np.ufunc)
+}
 _UFUNCS[np.rint] = elementwise.round
 
 
@@ -20,9 +34,13 @@ def _same_in_numpy(namespace: Any, module: Any, names: str) -> dict[Any, Callabl
     return {getattr(namespace, name): getattr(module, name) for name in names.split()}
 
 
-_FUNCTIONS = {
-    **_same_in_numpy(np, _statistics, "sum prod mean min max nanmin nanmax argmin argmax all any var std"),
-    **_same_in_numpy(np, _manipulation, "reshape permute_dims moveaxis broadcast_to expand_dims squeeze"),
+_FUNCTIONS: dict[Any, Callable[..., Any]] = {
+    **_same_in_numpy(
+        np, _statistics, "sum prod mean min max nanmin nanmax argmin argmax all any var std"
+    ),
+    **_same_in_numpy(
+        np, _manipulation, "reshape permute_dims moveaxis broadcast_to expand_dims squeeze"
+    ),
     **_same_in_numpy(np, _manipulation, "flip concat stack roll tile"),
     **_same_in_numpy(np, _creation, "zeros_like ones_like empty_like full_like tril triu"),
     **_same_in_numpy(np, _indexing, "where nonzero take"),
@@ -58,7 +76,12 @@ def array_ufunc(x: Array, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: 
         return NotImplemented
     (out, *_) = kwargs.get("out", (None,))
     function = _products.matmul if ufunc is np.matmul else _UFUNCS.get(ufunc)
-    if function is None or method != "__call__" or kwargs.keys() - {"out"} or isinstance(out, np.ndarray):
+    if (
+        function is None
+        or method != "__call__"
+        or kwargs.keys() - {"out"}
+        or isinstance(out, np.ndarray)
+    ):
         if method == "at" and isinstance(inputs[0], Array):
             return NotImplemented
         return _call_on_host(getattr(ufunc, method), inputs, kwargs)
@@ -68,11 +91,17 @@ def array_ufunc(x: Array, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: 
     return out
 
 
-def array_function(x: Array, function: Callable[..., Any], types: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+def array_function(
+    x: Array, function: Callable[..., Any], types: Any, args: Any, kwargs: dict[str, Any]
+) -> Any:
     if not all(issubclass(kind, (Array, np.ndarray)) for kind in types):
         return NotImplemented
     ours = _FUNCTIONS.get(function)
-    if ours is not None and all(issubclass(kind, Array) for kind in types) and (kwargs.get("axis", 0) is not None or ours.__module__ != _sorting.__name__):
+    if (
+        ours is not None
+        and all(issubclass(kind, Array) for kind in types)
+        and (kwargs.get("axis", 0) is not None or ours.__module__ != _sorting.__name__)
+    ):
         try:
             inspect.signature(ours).bind(*args, **kwargs)
         except TypeError:

@@ -10,12 +10,16 @@ from ._core import Array, BadValueError, elementwise
 from ._manipulation import checked_axes, checked_axis, moveaxis
 from ._statistics import sum
 
+__all__ = ["matmul", "tensordot", "vecdot"]
+
 
 def matmul(x1: Array, x2: Array, /) -> Array:
     return _core.matmul(x1, x2)
 
 
-def tensordot(x1: Array, x2: Array, /, *, axes: int | tuple[Sequence[int], Sequence[int]] = 2) -> Array:
+def tensordot(
+    x1: Array, x2: Array, /, *, axes: int | tuple[Sequence[int], Sequence[int]] = 2
+) -> Array:
     given = (range(-axes, 0), range(axes)) if isinstance(axes, int) else axes
     first, second = checked_axes(given[0], x1.ndim), checked_axes(given[1], x2.ndim)
     shared = [x1.shape[axis] for axis in first]

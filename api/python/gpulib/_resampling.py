@@ -6,6 +6,8 @@ from . import _core
 from ._core import Array
 from ._creation import Shape, as_shape
 
+__all__ = ["congrid", "interpolate", "rebin"]
+
 
 def interpolate(x: Array, /, *coordinates: Array) -> Array:
     """Linear interpolation at points given by one array for each axis; it clamps to the edges."""

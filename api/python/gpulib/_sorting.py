@@ -9,6 +9,16 @@ from ._core import Array, BadValueError
 from ._creation import asarray
 from ._indexing import take
 
+__all__ = [
+    "argsort",
+    "searchsorted",
+    "sort",
+    "unique_all",
+    "unique_counts",
+    "unique_inverse",
+    "unique_values",
+]
+
 
 def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
     return _core.sort(x, axis, descending)
@@ -18,10 +28,14 @@ def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bo
     return _core.argsort(x, axis, descending)
 
 
-def searchsorted(x1: Array, x2: Array, /, *, side: Literal["left", "right"] = "left", sorter: Array | None = None) -> Array:
+def searchsorted(
+    x1: Array, x2: Array, /, *, side: Literal["left", "right"] = "left", sorter: Array | None = None
+) -> Array:
     if side not in ("left", "right"):
         raise BadValueError(f"side is 'left' or 'right', not {side!r}")
-    return _core.search_sorted(x1 if sorter is None else take(x1, sorter), asarray(x2, device=x1.device), side == "right")
+    return _core.search_sorted(
+        x1 if sorter is None else take(x1, sorter), asarray(x2, device=x1.device), side == "right"
+    )
 
 
 class UniqueAll(NamedTuple):

@@ -10,16 +10,42 @@ from ._creation import as_shape, full, linspace
 from ._manipulation import along, checked_axis, concat, flatten
 from ._types import Axes, DType
 
+__all__ = [
+    "all",
+    "any",
+    "argmax",
+    "argmin",
+    "clip",
+    "count_nonzero",
+    "cumulative_prod",
+    "cumulative_sum",
+    "diff",
+    "histogram",
+    "max",
+    "mean",
+    "min",
+    "nanmax",
+    "nanmin",
+    "prod",
+    "std",
+    "sum",
+    "var",
+]
+
 
 def _reduce(kind: int, x: Array, axis: Axes, keepdims: bool, dtype: DType | None = None) -> Array:
     return _core.reduce(kind, x, None if axis is None else as_shape(axis), keepdims, dtype)
 
 
-def sum(x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False) -> Array:
+def sum(
+    x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
+) -> Array:
     return _reduce(_core.SUM, x, axis, keepdims, dtype)
 
 
-def prod(x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False) -> Array:
+def prod(
+    x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
+) -> Array:
     return _reduce(_core.PRODUCT, x, axis, keepdims, dtype)
 
 
@@ -63,15 +89,21 @@ def count_nonzero(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> 
     return _reduce(_core.COUNT_NONZERO, x, axis, keepdims)
 
 
-def var(x: Array, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False) -> Array:
+def var(
+    x: Array, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False
+) -> Array:
     return _core.variance(x, None if axis is None else as_shape(axis), keepdims, correction)
 
 
-def std(x: Array, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False) -> Array:
+def std(
+    x: Array, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False
+) -> Array:
     return elementwise.sqrt(var(x, axis=axis, correction=correction, keepdims=keepdims))
 
 
-def _accumulate(kind: int, x: Array, axis: int | None, dtype: DType | None, include_initial: bool) -> Array:
+def _accumulate(
+    kind: int, x: Array, axis: int | None, dtype: DType | None, include_initial: bool
+) -> Array:
     if axis is None and x.ndim > 1:
         raise BadValueError("an axis is needed for an array of several dimensions")
     running = _core.accumulate(kind, flatten(x) if axis is None else x, axis or 0, dtype)
@@ -79,18 +111,43 @@ def _accumulate(kind: int, x: Array, axis: int | None, dtype: DType | None, incl
         return running
     shape = list(running.shape)
     shape[axis or 0] = 1
-    return concat([full(shape, kind == _core.PRODUCT, dtype=running.dtype, device=x.device), running], axis=axis or 0)
+    return concat(
+        [full(shape, kind == _core.PRODUCT, dtype=running.dtype, device=x.device), running],
+        axis=axis or 0,
+    )
 
 
-def cumulative_sum(x: Array, /, *, axis: int | None = None, dtype: DType | None = None, include_initial: bool = False) -> Array:
+def cumulative_sum(
+    x: Array,
+    /,
+    *,
+    axis: int | None = None,
+    dtype: DType | None = None,
+    include_initial: bool = False,
+) -> Array:
     return _accumulate(_core.SUM, x, axis, dtype, include_initial)
 
 
-def cumulative_prod(x: Array, /, *, axis: int | None = None, dtype: DType | None = None, include_initial: bool = False) -> Array:
+def cumulative_prod(
+    x: Array,
+    /,
+    *,
+    axis: int | None = None,
+    dtype: DType | None = None,
+    include_initial: bool = False,
+) -> Array:
     return _accumulate(_core.PRODUCT, x, axis, dtype, include_initial)
 
 
-def diff(x: Array, /, *, axis: int = -1, n: int = 1, prepend: Array | None = None, append: Array | None = None) -> Array:
+def diff(
+    x: Array,
+    /,
+    *,
+    axis: int = -1,
+    n: int = 1,
+    prepend: Array | None = None,
+    append: Array | None = None,
+) -> Array:
     axis = checked_axis(axis, x.ndim)
     if n < 0:
         raise BadValueError(f"the order of a difference cannot be {n}")
@@ -108,7 +165,9 @@ def clip(x: Array, /, min: Array | float | None = None, max: Array | float | Non
     return _core.cast(result if max is None else elementwise.minimum(result, max), x.dtype)
 
 
-def histogram(x: Array, /, bins: int = 10, range: tuple[float, float] | None = None) -> tuple[Array, Array]:
+def histogram(
+    x: Array, /, bins: int = 10, range: tuple[float, float] | None = None
+) -> tuple[Array, Array]:
     """The counts in equal bins, and the bins' edges, as NumPy gives them."""
     low, high = range or ((float(min(x)), float(max(x))) if x.size else (0.0, 1.0))
     if low == high:

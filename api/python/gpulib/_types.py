@@ -11,6 +11,28 @@ import numpy as np
 from . import _core
 from ._core import Array, Device
 
+__all__ = [
+    "astype",
+    "bool",
+    "can_cast",
+    "complex64",
+    "complex128",
+    "finfo",
+    "float32",
+    "float64",
+    "iinfo",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "isdtype",
+    "result_type",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
+]
+
 DType: TypeAlias = np.dtype[Any]
 DeviceLike: TypeAlias = Device | str | None
 Axes: TypeAlias = int | tuple[int, ...] | None
@@ -36,7 +58,9 @@ class FloatInfo:
 
 
 def _dtype_of(given: object) -> DType:
-    return _core.checked_dtype(getattr(given, "dtype") if isinstance(given, (Array, np.ndarray, np.generic)) else given)
+    return _core.checked_dtype(
+        given.dtype if isinstance(given, (Array, np.ndarray, np.generic)) else given
+    )
 
 
 def finfo(type: DType | Array, /) -> FloatInfo:
@@ -55,8 +79,12 @@ def isdtype(dtype: DType, kind: DType | str | tuple[DType | str, ...]) -> builti
 
 
 def result_type(*arrays_and_dtypes: object) -> DType:
-    numbers = [item for item in arrays_and_dtypes if type(item) in (builtins.bool, int, float, complex)]
-    others = [item for item in arrays_and_dtypes if type(item) not in (builtins.bool, int, float, complex)]
+    numbers = [
+        item for item in arrays_and_dtypes if type(item) in (builtins.bool, int, float, complex)
+    ]
+    others = [
+        item for item in arrays_and_dtypes if type(item) not in (builtins.bool, int, float, complex)
+    ]
     return _core.promote([_dtype_of(item) for item in others], numbers)
 
 
@@ -64,7 +92,9 @@ def can_cast(from_: DType | Array, to: DType, /) -> builtins.bool:
     return builtins.bool(result_type(from_, to) == to)
 
 
-def astype(x: Array, dtype: DType, /, *, copy: builtins.bool = True, device: DeviceLike = None) -> Array:
+def astype(
+    x: Array, dtype: DType, /, *, copy: builtins.bool = True, device: DeviceLike = None
+) -> Array:
     if device is not None and Device(device) != x.device:
         x, copy = _core.copy_to(x, device), False
     return x if not copy and x.dtype == dtype else _core.cast(x, dtype)
@@ -74,7 +104,11 @@ class NamespaceInfo:
     """What `__array_namespace_info__` returns."""
 
     def capabilities(self) -> dict[str, builtins.bool | int]:
-        return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": _core.MAX_RANK}
+        return {
+            "boolean indexing": True,
+            "data-dependent shapes": True,
+            "max dimensions": _core.MAX_RANK,
+        }
 
     def default_device(self) -> Device:
         return Device()
@@ -83,7 +117,14 @@ class NamespaceInfo:
         return _core.devices()
 
     def default_dtypes(self, *, device: DeviceLike = None) -> dict[str, DType]:
-        return {"real floating": float64, "complex floating": complex128, "integral": int64, "indexing": int64}
+        return {
+            "real floating": float64,
+            "complex floating": complex128,
+            "integral": int64,
+            "indexing": int64,
+        }
 
-    def dtypes(self, *, device: DeviceLike = None, kind: str | tuple[str, ...] | None = None) -> dict[str, DType]:
+    def dtypes(
+        self, *, device: DeviceLike = None, kind: str | tuple[str, ...] | None = None
+    ) -> dict[str, DType]:
         return {dtype.name: dtype for dtype in _ALL if kind is None or isdtype(dtype, kind)}

@@ -26,16 +26,22 @@ class Generator:
             raise BadValueError(f"a seed is from 0 to 2**64 - 1, not {seed}")
         self._blocks_used = 0
 
-    def random(self, shape: Shape = (), *, dtype: DType = float64, device: DeviceLike = None) -> Array:
+    def random(
+        self, shape: Shape = (), *, dtype: DType = float64, device: DeviceLike = None
+    ) -> Array:
         """Uniform in [0, 1)."""
         return self._take(shape, dtype, device, normal=False)
 
-    def standard_normal(self, shape: Shape = (), *, dtype: DType = float64, device: DeviceLike = None) -> Array:
+    def standard_normal(
+        self, shape: Shape = (), *, dtype: DType = float64, device: DeviceLike = None
+    ) -> Array:
         return self._take(shape, dtype, device, normal=True)
 
     def _take(self, shape: Shape, dtype: DType, device: DeviceLike, normal: bool) -> Array:
         per_block = _BLOCK_BYTES // _core.checked_dtype(dtype).itemsize
         with _taking:
-            numbers = _core.random(device, dtype, as_shape(shape), normal, self.seed, self._blocks_used * per_block)
+            numbers = _core.random(
+                device, dtype, as_shape(shape), normal, self.seed, self._blocks_used * per_block
+            )
             self._blocks_used += -(-numbers.size // per_block)
         return numbers

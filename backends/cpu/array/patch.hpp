@@ -15,7 +15,8 @@ struct PatchOperand {
 };
 
 /// A reduction's output operand is an array of accumulators, which the patch folds into.
-using PatchFunction = void(const PatchOperand* operands, const uint64_t* scalars, int64_t rows, int64_t columns);
+using PatchFunction = void(const PatchOperand* operands, const uint64_t* scalars, int64_t rows,
+                           int64_t columns);
 
 enum class Step : uint8_t {
   none,

@@ -10,12 +10,14 @@ int bit_width(DType type) { return type == GPULIB_BOOL ? 1 : 8 * size_of(type); 
 Val emit_cast(Val value, DType from, DType to) {
   if (to == GPULIB_BOOL) return not_equal(value, 0);
   if (is_floating(to)) return value.to_float(bit_width(to), is_signed(from));
-  return is_floating(from) ? value.to_integer(bit_width(to), is_signed(to)) : value.resize(bit_width(to), is_signed(from));
+  return is_floating(from) ? value.to_integer(bit_width(to), is_signed(to))
+                           : value.resize(bit_width(to), is_signed(from));
 }
 
 Val emit_integer_power(Val base, Val exponent) {
   Builder& builder = base.builder();
-  llvm::BasicBlock *before = builder.GetInsertBlock(), *loop = builder.block(), *done = builder.block();
+  llvm::BasicBlock *before = builder.GetInsertBlock(), *loop = builder.block(),
+                   *done = builder.block();
   builder.CreateBr(loop);
   builder.SetInsertPoint(loop);
   const auto carried = [&](Val initial) {
@@ -24,7 +26,8 @@ Val emit_integer_power(Val base, Val exponent) {
     return phi;
   };
   llvm::PHINode *power = carried(base.like(1)), *square = carried(base), *rest = carried(exponent);
-  const Val next = select(base.wrap(rest).resize(1), base.wrap(power) * base.wrap(square), base.wrap(power));
+  const Val next =
+      select(base.wrap(rest).resize(1), base.wrap(power) * base.wrap(square), base.wrap(power));
   const Val remaining = base.wrap(rest) >> 1;
   power->addIncoming(next, loop);
   square->addIncoming(base.wrap(square) * base.wrap(square), loop);
@@ -56,7 +59,9 @@ std::string_view accuracy(uint64_t function, int bits) {
 /// The lanes in which SLEEF may overflow early or give up; null if there are none.
 Val outside_sleef_domain(uint64_t function, const Vals& arguments, Val result) {
   const Val x = arguments[0];
-  const auto beyond = [&](Val value, double single, double wide) { return less(x.like_real(x.bits() == 32 ? single : wide), magnitude(value)); };
+  const auto beyond = [&](Val value, double single, double wide) {
+    return less(x.like_real(x.bits() == 32 ? single : wide), magnitude(value));
+  };
   switch (function) {
     case GPULIB_MATH_sinh:
     case GPULIB_MATH_cosh: return beyond(x, 88, 709);
@@ -73,7 +78,8 @@ Val outside_sleef_domain(uint64_t function, const Vals& arguments, Val result) {
 Val emit_math(uint64_t function, const Vals& arguments) {
   const Val x = arguments[0];
   if (function <= GPULIB_MATH_rint) {
-    return x.call(std::array{intrinsic::sqrt, intrinsic::floor, intrinsic::ceil, intrinsic::trunc, intrinsic::rint}[function]);
+    return x.call(std::array{intrinsic::sqrt, intrinsic::floor, intrinsic::ceil, intrinsic::trunc,
+                             intrinsic::rint}[function]);
   }
   Builder& builder = x.builder();
   const std::string_view name = math_functions[function].name;
@@ -86,7 +92,9 @@ Val emit_math(uint64_t function, const Vals& arguments) {
     Vals scalars;
     for (const Val argument : arguments) scalars.push_back(argument.lane(lane));
     const Val exact = builder.call_pure(text("{}{}", name, x.bits() == 32 ? "f" : ""), scalars);
-    builder.store(x.wrap(builder.CreateInsertElement(builder.load(x.type(), mended), exact, static_cast<llvm::Value*>(lane))), mended);
+    builder.store(x.wrap(builder.CreateInsertElement(builder.load(x.type(), mended), exact,
+                                                     static_cast<llvm::Value*>(lane))),
+                  mended);
   });
   return builder.load(x.type(), mended);
 }
@@ -94,7 +102,8 @@ Val emit_math(uint64_t function, const Vals& arguments) {
 }  // namespace
 
 llvm::Type* value_type(Builder& builder, DType type) {
-  return is_floating(type) ? builder.float_type(bit_width(type)) : builder.getIntNTy(bit_width(type));
+  return is_floating(type) ? builder.float_type(bit_width(type))
+                           : builder.getIntNTy(bit_width(type));
 }
 
 Val from_bits(Val bits, DType type) {
@@ -102,7 +111,9 @@ Val from_bits(Val bits, DType type) {
   return is_floating(type) ? sized.as_float() : sized;
 }
 
-bool calls_library(const gpulib_instruction& instruction) { return instruction.op == GPULIB_OP_MATH && instruction.slot > GPULIB_MATH_rint; }
+bool calls_library(const gpulib_instruction& instruction) {
+  return instruction.op == GPULIB_OP_MATH && instruction.slot > GPULIB_MATH_rint;
+}
 
 Val emit_binary(int op, DType type, Val a, Val b) {
   const bool sign = is_signed(type), floating = is_floating(type);

@@ -20,7 +20,9 @@ struct Items {
   Key* keys;
   int64_t* positions;
 
-  Items operator+(int64_t offset) const { return {keys + offset, positions ? positions + offset : nullptr}; }
+  Items operator+(int64_t offset) const {
+    return {keys + offset, positions ? positions + offset : nullptr};
+  }
   void set(int64_t index, const Items& from, int64_t source) const {
     keys[index] = from.keys[source];
     if (positions) positions[index] = from.positions[source];
@@ -40,27 +42,31 @@ void insertion_sort(Items<Key> from, Items<Key> to, int64_t length) {
 
 /// Sorts `data` into `result`, which is `data` or `spare`. Both may be overwritten.
 template <typename Key>
-void sort_items(Items<Key> data, Items<Key> spare, Items<Key> result, int64_t length, bool use_threads) {
+void sort_items(Items<Key> data, Items<Key> spare, Items<Key> result, int64_t length,
+                bool use_threads) {
   Key differing = 0;
   for (int64_t i = 0; i < length; ++i) differing |= data.keys[i] ^ data.keys[0];
   if (length <= insertion_length || differing == 0) return insertion_sort(data, result, length);
 
   const int bits = std::min<int>(max_digit_bits, std::bit_width<uint64_t>(length));
   const int shift = std::max<int>(std::bit_width(differing) - bits, 0);
-  const int64_t buckets = int64_t{1} << bits, shares = use_threads && length >= parallel_length ? thread_count() : 1;
+  const int64_t buckets = int64_t{1} << bits,
+                shares = use_threads && length >= parallel_length ? thread_count() : 1;
   std::vector<int64_t> next(shares * buckets);
   const auto each_item = [&](auto visit) {
     parallel_ranges(shares, true, [&](int64_t first, int64_t last) {
       for (int64_t share = first; share < last; ++share) {
         int64_t* counters = &next[share * buckets];
         const int64_t end = length * (share + 1) / shares;
-        for (int64_t i = length * share / shares; i < end; ++i) visit(i, counters[data.keys[i] >> shift & (buckets - 1)]);
+        for (int64_t i = length * share / shares; i < end; ++i)
+          visit(i, counters[data.keys[i] >> shift & (buckets - 1)]);
       }
     });
   };
   each_item([](int64_t, int64_t& count) { ++count; });
   for (int64_t bucket = 0, start = 0; bucket < buckets; ++bucket) {
-    for (int64_t share = 0; share < shares; ++share) start += std::exchange(next[share * buckets + bucket], start);
+    for (int64_t share = 0; share < shares; ++share)
+      start += std::exchange(next[share * buckets + bucket], start);
   }
   each_item([&](int64_t i, int64_t& place) { spare.set(place++, data, i); });
 
@@ -80,7 +86,8 @@ void sort_items(Items<Key> data, Items<Key> spare, Items<Key> result, int64_t le
   }
   const auto sort_bucket = [&](int64_t bucket, bool dominant) {
     const int64_t start = bucket == 0 ? 0 : ends[bucket - 1];
-    if ((ends[bucket] - start > length / shares / 2) == dominant) sort_range(start, ends[bucket], dominant);
+    if ((ends[bucket] - start > length / shares / 2) == dominant)
+      sort_range(start, ends[bucket], dominant);
   };
   for (int64_t bucket = 0; bucket < buckets; ++bucket) sort_bucket(bucket, true);
   std::atomic<int64_t> taken = 0;
@@ -95,14 +102,17 @@ void sort_rows(Heap& heap, const gpulib_sorting& job) {
   const auto spare_keys = heap.allocate(count * size_t{sizeof(Key)});
   const auto spare_positions = job.positions ? heap.allocate(count * 8) : nullptr;
   const Items<Key> data{pointer_to<Key>(job.keys), pointer_to<int64_t>(job.positions)};
-  const Items<Key> spare{pointer_to<Key>(spare_keys->address()), job.positions ? pointer_to<int64_t>(spare_positions->address()) : nullptr};
+  const Items<Key> spare{pointer_to<Key>(spare_keys->address()),
+                         job.positions ? pointer_to<int64_t>(spare_positions->address()) : nullptr};
   const bool by_rows = job.rows >= thread_count() || job.length < parallel_length;
-  parallel_ranges(job.rows, by_rows && count > parallel_length / 8, [&](int64_t begin, int64_t end) {
-    for (int64_t start = begin * job.length; start < end * job.length; start += job.length) {
-      if (data.positions) std::iota(data.positions + start, data.positions + start + job.length, int64_t{0});
-      sort_items(data + start, spare + start, data + start, job.length, !by_rows);
-    }
-  });
+  parallel_ranges(
+      job.rows, by_rows && count > parallel_length / 8, [&](int64_t begin, int64_t end) {
+        for (int64_t start = begin * job.length; start < end * job.length; start += job.length) {
+          if (data.positions)
+            std::iota(data.positions + start, data.positions + start + job.length, int64_t{0});
+          sort_items(data + start, spare + start, data + start, job.length, !by_rows);
+        }
+      });
 }
 
 }  // namespace

@@ -82,7 +82,10 @@ Val less(Val a, Val b, bool is_signed = false);
 Val less_equal(Val a, Val b, bool is_signed = false);
 
 #define GPULIB_WITH_CONSTANT(name) \
-  template <std::integral T> Val name(Val a, T b) { return name(a, a.like(b)); }
+  template <std::integral T>       \
+  Val name(Val a, T b) {           \
+    return name(a, a.like(b));     \
+  }
 GPULIB_WITH_CONSTANT(operator+)
 GPULIB_WITH_CONSTANT(operator-)
 GPULIB_WITH_CONSTANT(operator*)
@@ -123,7 +126,9 @@ class Builder : public llvm::IRBuilder<> {
   Vals begin_function(llvm::Type* result, llvm::ArrayRef<llvm::Type*> parameters);
 
   Val wrap(llvm::Value* value) { return {*this, value}; }
-  Val integer(int bits, int64_t number) { return wrap(llvm::ConstantInt::get(getIntNTy(bits), number, true)); }
+  Val integer(int bits, int64_t number) {
+    return wrap(llvm::ConstantInt::get(getIntNTy(bits), number, true));
+  }
   Val constants(int bits, int lanes, const std::function<int64_t(int)>& number);
   llvm::Type* float_type(int bits);
   /// The element itself if `lanes` is 1.
@@ -133,9 +138,11 @@ class Builder : public llvm::IRBuilder<> {
   /// Goes on in a new block if `condition`, which is expected, holds.
   void require(Val condition, llvm::BasicBlock* otherwise);
   /// The values from whichever branch `condition` takes.
-  Vals either(Val condition, const std::function<Vals()>& if_true, const std::function<Vals()>& if_false);
+  Vals either(Val condition, const std::function<Vals()>& if_true,
+              const std::function<Vals()>& if_false);
   /// The values from `fast`, or from `slow` if that leaves through the block that it is given.
-  Vals attempt(const std::function<Vals(llvm::BasicBlock*)>& fast, const std::function<Vals()>& slow);
+  Vals attempt(const std::function<Vals(llvm::BasicBlock*)>& fast,
+               const std::function<Vals()>& slow);
   /// Runs body(lane) for each bit that is set in an integer.
   void for_each_bit(Val mask, const std::function<void(Val)>& body);
 
@@ -143,14 +150,17 @@ class Builder : public llvm::IRBuilder<> {
   Val variable(llvm::Type* type);
   Val offset(Val pointer, Val bytes) { return wrap(CreatePtrAdd(pointer, bytes)); }
   Val offset(Val pointer, int64_t bytes) { return offset(pointer, integer(64, bytes)); }
-  Val pointer(Val address) { return wrap(CreateIntToPtr(address, vector_of(getPtrTy(), address.lanes()))); }
+  Val pointer(Val address) {
+    return wrap(CreateIntToPtr(address, vector_of(getPtrTy(), address.lanes())));
+  }
   // None of these needs alignment. A null mask means every lane; other lanes load as zero.
   Val load(llvm::Type* type, Val pointer, Val mask = {});
   void store(Val value, Val pointer, Val mask = {});
   Val gather(llvm::Type* element, Val pointers, Val mask = {});
 
   /// Applies `function` to pieces of `lanes` lanes, padding if there are fewer.
-  Val in_pieces(int lanes, std::span<const Val> arguments, const std::function<Val(const Vals&)>& function);
+  Val in_pieces(int lanes, std::span<const Val> arguments,
+                const std::function<Val(const Vals&)>& function);
   /// A pure function of the C library or of SLEEF, whose result has its first argument's type.
   Val call_pure(const std::string& name, const Vals& arguments);
   /// SLEEF's `name` at `accuracy` (such as "u10"; empty if exact), for any number of lanes.

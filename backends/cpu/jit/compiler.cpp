@@ -25,16 +25,24 @@ constexpr const char* triple = "x86_64-unknown-linux-gnu";
 
 Isa choose_isa() {
   __builtin_cpu_init();
-  const Isa best = __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") ? Isa::avx512
-                   : __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2") ? Isa::avx2 : Isa::sse2;
+  const Isa best = __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
+                           __builtin_cpu_supports("avx512dq")
+                       ? Isa::avx512
+                   : __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                           __builtin_cpu_supports("bmi2")
+                       ? Isa::avx2
+                       : Isa::sse2;
   const std::string_view wanted = environment("GPULIB_CPU_ISA");
   if (wanted.empty() || wanted == "avx512") return best;
-  if (wanted != "avx2" && wanted != "sse2") fail(GPULIB_ERROR_BACKEND, "GPULIB_CPU_ISA is '{}'; it can be sse2, avx2 or avx512", wanted);
+  if (wanted != "avx2" && wanted != "sse2")
+    fail(GPULIB_ERROR_BACKEND, "GPULIB_CPU_ISA is '{}'; it can be sse2, avx2 or avx512", wanted);
   return std::min(best, wanted == "avx2" ? Isa::avx2 : Isa::sse2);
 }
 
 /// One of the x86-64 levels, so that cached code runs on every processor that reaches the level.
-const char* processor() { return std::array{"x86-64", "x86-64-v3", "x86-64-v4"}[static_cast<int>(target_isa())]; }
+const char* processor() {
+  return std::array{"x86-64", "x86-64-v3", "x86-64-v4"}[static_cast<int>(target_isa())];
+}
 
 llvm::TargetMachine* make_target_machine() {
   LLVMInitializeX86TargetInfo();
@@ -44,7 +52,8 @@ llvm::TargetMachine* make_target_machine() {
   std::string error;
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
-  return llvm::TargetRegistry::lookupTarget(triple, error)->createTargetMachine(triple, processor(), "", options, llvm::Reloc::PIC_);
+  return llvm::TargetRegistry::lookupTarget(triple, error)
+      ->createTargetMachine(triple, processor(), "", options, llvm::Reloc::PIC_);
 }
 
 /// The emitters write vector code already, so a short pipeline does what -O2 would.
@@ -82,7 +91,10 @@ const Hash& compiler_key() {
   static const Hash key = [] {
     std::error_code replaced;  // an upgrade may have removed the file
     const auto plugin = own_location();
-    return Hash().add(processor()).add(std::filesystem::file_size(plugin, replaced)).add(std::filesystem::last_write_time(plugin, replaced).time_since_epoch().count());
+    return Hash()
+        .add(processor())
+        .add(std::filesystem::file_size(plugin, replaced))
+        .add(std::filesystem::last_write_time(plugin, replaced).time_since_epoch().count());
   }();
   return key;
 }
@@ -102,7 +114,8 @@ std::string compile_object(const std::function<void(Builder&)>& emit) {
   // LLVM aborts on invalid IR, which must not happen in the user's process.
   std::string problems;
   llvm::raw_string_ostream report(problems);
-  if (llvm::verifyModule(module, &report)) fail(GPULIB_ERROR_INTERNAL, "the cpu backend generated invalid code: {:.500}", problems);
+  if (llvm::verifyModule(module, &report))
+    fail(GPULIB_ERROR_INTERNAL, "the cpu backend generated invalid code: {:.500}", problems);
   optimise(*module.getFunction(entry_symbol), machine);
 
   llvm::SmallString<0> object;

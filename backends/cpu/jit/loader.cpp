@@ -12,7 +12,9 @@ namespace {
 namespace orc = llvm::orc;
 
 void check(llvm::Error error) {
-  if (error) fail(GPULIB_ERROR_BACKEND, "the cpu backend cannot load its code: {}", llvm::toString(std::move(error)));
+  if (error)
+    fail(GPULIB_ERROR_BACKEND, "the cpu backend cannot load its code: {}",
+         llvm::toString(std::move(error)));
 }
 
 template <typename T>
@@ -24,7 +26,8 @@ T checked(llvm::Expected<T> result) {
 /// Resolves what generated code calls, whatever else the host program has loaded.
 class MathsLibraries final : public orc::DefinitionGenerator {
  public:
-  llvm::Error tryToGenerate(orc::LookupState&, orc::LookupKind, orc::JITDylib& library, orc::JITDylibLookupFlags, const orc::SymbolLookupSet& wanted) override {
+  llvm::Error tryToGenerate(orc::LookupState&, orc::LookupKind, orc::JITDylib& library,
+                            orc::JITDylibLookupFlags, const orc::SymbolLookupSet& wanted) override {
     orc::SymbolMap found;
     for (const auto& [symbol, flags] : wanted) {
       const std::string name = (*symbol).str();
@@ -66,8 +69,10 @@ struct Code::Loaded {
   orc::JITDylib& library = linker().session.createBareJITDylib(std::to_string(++linker().loaded));
 };
 
-Code::Code(const Hash& key, const std::function<void(Builder&)>& emit) : loaded_(std::make_unique<Loaded>()) {
-  const std::string object = compile_cached(Hash(compiler_key()).add(key.low).add(key.high), [&] { return compile_object(emit); });
+Code::Code(const Hash& key, const std::function<void(Builder&)>& emit)
+    : loaded_(std::make_unique<Loaded>()) {
+  const std::string object = compile_cached(Hash(compiler_key()).add(key.low).add(key.high),
+                                            [&] { return compile_object(emit); });
   orc::JITDylib& library = loaded_->library;
   library.addToLinkOrder(linker().maths);
   check(linker().layer.add(library, llvm::MemoryBuffer::getMemBufferCopy(object)));

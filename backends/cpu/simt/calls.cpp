@@ -17,7 +17,9 @@ constexpr int word = 4;
 struct CallOperands {
   explicit CallOperands(const ptx::Instruction& call) {
     auto next = call.operands.begin();
-    const auto list = [&] { return next != call.operands.end() && next->kind == Kind::list ? *next++ : ptx::Operand(); };
+    const auto list = [&] {
+      return next != call.operands.end() && next->kind == Kind::list ? *next++ : ptx::Operand();
+    };
     results = list();
     if (next == call.operands.end()) reject(call, "it has no target");
     target = *next++;
@@ -25,7 +27,8 @@ struct CallOperands {
   }
 
   bool fit(const ptx::Function& function) const {
-    return std::ssize(results.items) == function.result_count && std::ssize(arguments.items) == function.parameter_count;
+    return std::ssize(results.items) == function.result_count &&
+           std::ssize(arguments.items) == function.parameter_count;
   }
 
   ptx::Operand results, target, arguments;
@@ -39,12 +42,15 @@ std::vector<const ptx::Function*> Lowering::callees(const ptx::Instruction& call
   const CallOperands operands(call);
   if (operands.target.kind == Kind::reg) {
     auto candidates = program_.address_taken();
-    std::erase_if(candidates, [&](const ptx::Function* function) { return !operands.fit(*function); });
+    std::erase_if(candidates,
+                  [&](const ptx::Function* function) { return !operands.fit(*function); });
     return candidates;
   }
   const ptx::Function* function = program_.find_function(operands.target.name);
-  if (!function || function->is_kernel) reject(call, text("{} is not a declared function", operands.target.name));
-  if (!operands.fit(*function)) reject(call, text("the arguments do not match those of {}", function->name));
+  if (!function || function->is_kernel)
+    reject(call, text("{} is not a declared function", operands.target.name));
+  if (!operands.fit(*function))
+    reject(call, text("the arguments do not match those of {}", function->name));
   return {function};
 }
 
@@ -73,7 +79,9 @@ Lowering::Frame& Lowering::frame_of(const ptx::Function& function) {
   int64_t formal_bytes = 0;
   for (int i = 0; i < std::ssize(function.variables); ++i) {
     const ptx::Variable& variable = function.variables[i];
-    const bool in_frame = i < formals ? !function.is_kernel : variable.space == Space::local || variable.space == Space::param;
+    const bool in_frame = i < formals
+                              ? !function.is_kernel
+                              : variable.space == Space::local || variable.space == Space::param;
     frame.offsets.push_back(round_up(frame.bytes, in_frame ? variable.alignment : 1));
     if (!in_frame) continue;
     frame.bytes = round_up(frame.offsets.back() + variable.bytes, word);
@@ -89,14 +97,22 @@ Lowering::Frame& Lowering::frame_of(const ptx::Function& function) {
 Lowering::Instance& Lowering::new_instance(const ptx::Function& function) {
   copied_instructions_ += function.instructions.size();
   const int first_register = static_cast<int>(graph_.registers.size());
-  graph_.registers.insert(graph_.registers.end(), function.registers.begin(), function.registers.end());
-  return instances_.emplace_back(Instance{&function, first_register, new_register(u32), new_register(u32), new_block(), new_block(), {}});
+  graph_.registers.insert(graph_.registers.end(), function.registers.begin(),
+                          function.registers.end());
+  return instances_.emplace_back(Instance{&function,
+                                          first_register,
+                                          new_register(u32),
+                                          new_register(u32),
+                                          new_block(),
+                                          new_block(),
+                                          {}});
 }
 
 Lowering::Instance& Lowering::instance_for_call(const ptx::Function& function) {
   Frame& frame = frame_of(function);
   if (frame.shared_instance >= 0) return instances_[frame.shared_instance];
-  if (frame.is_recursive || copied_instructions_ > kernel_.instructions.size() + max_copied_instructions) {
+  if (frame.is_recursive ||
+      copied_instructions_ > kernel_.instructions.size() + max_copied_instructions) {
     frame.shared_instance = static_cast<int>(instances_.size());
   }
   return new_instance(function);
@@ -105,17 +121,25 @@ Lowering::Instance& Lowering::instance_for_call(const ptx::Function& function) {
 void Lowering::load_local(int reg, const Place& from) {
   const Type type = graph_.registers[reg];
   const int loaded = type == pred ? new_register(u32) : reg;
-  Op op = make(Opcode::ld, as_stored(graph_.registers[loaded]), {loaded}, {Input::of_register(from.base >= 0 ? from.base : in_register(Input::of_number(0), u32))});
+  Op op = make(
+      Opcode::ld, as_stored(graph_.registers[loaded]), {loaded},
+      {Input::of_register(from.base >= 0 ? from.base : in_register(Input::of_number(0), u32))});
   op.space = Space::local;
   op.offset = from.offset;
   append(std::move(op));
-  if (type == pred) append(make(Opcode::setp, u32, {reg}, {Input::of_register(loaded), Input::of_number(0)}, {"ne"}));
+  if (type == pred)
+    append(
+        make(Opcode::setp, u32, {reg}, {Input::of_register(loaded), Input::of_number(0)}, {"ne"}));
 }
 
 void Lowering::store_local(const Input& value, Type type, const Place& to) {
-  if (type == pred) return store_local(compute(Opcode::selp, u32, {Input::of_number(1), Input::of_number(0), value}), u32, to);
-  Op op = make(Opcode::st, type.is_float() && type.bits >= 32 && type.lanes == 1 ? type : as_stored(type), {},
-               {Input::of_register(to.base >= 0 ? to.base : in_register(Input::of_number(0), u32)), value});
+  if (type == pred)
+    return store_local(
+        compute(Opcode::selp, u32, {Input::of_number(1), Input::of_number(0), value}), u32, to);
+  Op op = make(
+      Opcode::st, type.is_float() && type.bits >= 32 && type.lanes == 1 ? type : as_stored(type),
+      {},
+      {Input::of_register(to.base >= 0 ? to.base : in_register(Input::of_number(0), u32)), value});
   op.space = Space::local;
   op.offset = to.offset;
   append(std::move(op));
@@ -129,12 +153,15 @@ void Lowering::copy_local(const Place& to, const Place& from, int64_t bytes) {
   }
 }
 
-void Lowering::pass(const ptx::Operand& actual, const ptx::Variable& formal, const Place& slot, bool inward) {
+void Lowering::pass(const ptx::Operand& actual, const ptx::Variable& formal, const Place& slot,
+                    bool inward) {
   if (actual.kind == Kind::variable) {
     const ptx::Variable& variable = instance_->function->variables[actual.index];
     const Place place = place_of(variable, actual.index);
-    if (place.space != Space::local) reject(*source_, text("{} cannot be passed to a function", variable.name));
-    copy_local(inward ? slot : place, inward ? place : slot, std::min(formal.bytes, variable.bytes));
+    if (place.space != Space::local)
+      reject(*source_, text("{} cannot be passed to a function", variable.name));
+    copy_local(inward ? slot : place, inward ? place : slot,
+               std::min(formal.bytes, variable.bytes));
   } else if (inward) {
     store_local(input(actual), formal.type, slot);
   } else if (actual.kind == Kind::reg) {
@@ -180,7 +207,8 @@ void Lowering::epilogue() {
       copy_local(slot, place_of(formal, i), formal.bytes);
     }
   }
-  append(make(Opcode::mov, u32, {Graph::stack_pointer}, {Input::of_register(instance_->frame_pointer)}));
+  append(make(Opcode::mov, u32, {Graph::stack_pointer},
+              {Input::of_register(instance_->frame_pointer)}));
 }
 
 void Lowering::link_returns(const Instance& instance) {
@@ -201,7 +229,9 @@ std::vector<int> Lowering::registers_across_calls() const {
     if (formal.reg >= 0) stretch_of[formal.reg] = several;
   }
   int stretch = 0;
-  const auto note = [&](int reg) { stretch_of[reg] = stretch_of[reg] == unseen || stretch_of[reg] == stretch ? stretch : several; };
+  const auto note = [&](int reg) {
+    stretch_of[reg] = stretch_of[reg] == unseen || stretch_of[reg] == stretch ? stretch : several;
+  };
   const std::function<void(const ptx::Operand&)> visit = [&](const ptx::Operand& operand) {
     if (operand.kind == Kind::reg) note(operand.index);
     std::ranges::for_each(operand.items, visit);
@@ -220,11 +250,13 @@ std::vector<int> Lowering::registers_across_calls() const {
   return kept;
 }
 
-void Lowering::call_function(const ptx::Function& callee, const ptx::Operand& results, const ptx::Operand& arguments) {
+void Lowering::call_function(const ptx::Function& callee, const ptx::Operand& results,
+                             const ptx::Operand& arguments) {
   const Frame& frame = frame_of(callee);
   const auto pass_all = [&](const ptx::Operand& actuals, int first, bool inward) {
     for (const ptx::Operand& actual : actuals.items) {
-      pass(actual, callee.variables[first], {Space::local, -1, frame.fixed_start + frame.offsets[first]}, inward);
+      pass(actual, callee.variables[first],
+           {Space::local, -1, frame.fixed_start + frame.offsets[first]}, inward);
       ++first;
     }
   };
@@ -240,25 +272,35 @@ void Lowering::call_function(const ptx::Function& callee, const ptx::Operand& re
     slots.push_back({Space::local, Graph::stack_pointer, -bytes});
   }
   if (reenters) grow_stack(Input::of_number(round_up(bytes, 16)));
-  for (size_t i = 0; i < saved.size(); ++i) store_local(Input::of_register(saved[i]), graph_.registers[saved[i]], slots[i]);
+  for (size_t i = 0; i < saved.size(); ++i)
+    store_local(Input::of_register(saved[i]), graph_.registers[saved[i]], slots[i]);
 
   Instance& instance = instance_for_call(callee);
-  append(make(Opcode::mov, u32, {instance.return_site}, {Input::of_number(std::ssize(instance.returns))}));
+  append(make(Opcode::mov, u32, {instance.return_site},
+              {Input::of_number(std::ssize(instance.returns))}));
   jump(instance.entry);
   current_ = instance.returns.emplace_back(new_block());
 
   for (size_t i = 0; i < saved.size(); ++i) load_local(saved[i], slots[i]);
-  if (reenters) append(make(Opcode::sub, u32, {Graph::stack_pointer}, {Input::of_register(Graph::stack_pointer), Input::of_number(round_up(bytes, 16))}));
+  if (reenters)
+    append(make(Opcode::sub, u32, {Graph::stack_pointer},
+                {Input::of_register(Graph::stack_pointer), Input::of_number(round_up(bytes, 16))}));
   pass_all(results, 0, false);
 }
 
-void Lowering::call_library(const ptx::Function& callee, const ptx::Operand& results, const ptx::Operand& arguments) {
+void Lowering::call_library(const ptx::Function& callee, const ptx::Operand& results,
+                            const ptx::Operand& arguments) {
   constexpr std::tuple<std::string_view, Opcode, int> library[] = {
-      {"vprintf", Opcode::vprintf, 2}, {"malloc", Opcode::malloc, 1}, {"free", Opcode::free, 1}, {"__assertfail", Opcode::assert_fail, 5}};
-  const auto* known = std::ranges::find(library, callee.name, [](const auto& row) { return std::get<0>(row); });
+      {"vprintf", Opcode::vprintf, 2},
+      {"malloc", Opcode::malloc, 1},
+      {"free", Opcode::free, 1},
+      {"__assertfail", Opcode::assert_fail, 5}};
+  const auto* known =
+      std::ranges::find(library, callee.name, [](const auto& row) { return std::get<0>(row); });
   if (known == std::end(library) || std::get<2>(*known) != callee.parameter_count) {
     if (callee.name.starts_with("cudaCG")) unsupported(*source_, "grid-wide synchronisation");
-    if (callee.name.starts_with("cuda") || callee.name.starts_with("__cuda")) unsupported(*source_, text("device-side launch ({})", callee.name));
+    if (callee.name.starts_with("cuda") || callee.name.starts_with("__cuda"))
+      unsupported(*source_, text("device-side launch ({})", callee.name));
     reject(*source_, text("the function {} is not defined", callee.name));
   }
   // Arguments and the result go through a slot of their own, as for any other function.
@@ -284,7 +326,8 @@ void Lowering::lower_call(const ptx::Instruction& call) {
   const auto candidates = callees(call);
   if (operands.target.kind != Kind::reg) {
     const ptx::Function& callee = *candidates[0];
-    return callee.is_defined ? call_function(callee, operands.results, operands.arguments) : call_library(callee, operands.results, operands.arguments);
+    return callee.is_defined ? call_function(callee, operands.results, operands.arguments)
+                             : call_library(callee, operands.results, operands.arguments);
   }
   const int after = new_block();
   for (const ptx::Function* callee : candidates) {

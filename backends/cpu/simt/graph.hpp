@@ -49,7 +49,8 @@ struct Graph {
   int64_t static_shared_bytes = 0, dynamic_shared_start = 0;
   int64_t stack_start = 0, local_bytes = 0;  ///< for each thread
   bool uses_dynamic_shared = false;
-  bool has_generic_locals = false;  ///< so one generic address may mean a different place in each thread
+  bool has_generic_locals =
+      false;  ///< so one generic address may mean a different place in each thread
 };
 
 }  // namespace gpulib::cpu::simt

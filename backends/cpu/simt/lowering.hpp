@@ -18,7 +18,8 @@ class Lowering {
   struct Frame {
     std::vector<int64_t> offsets;  ///< of each variable
     int64_t bytes = 0, alignment = 4;
-    /// Where the frame is. A recursive function's is on the stack, and this only passes its parameters.
+    /// Where the frame is. A recursive function's is on the stack, and this only passes its
+    /// parameters.
     int64_t fixed_start = 0;
     bool is_recursive = false;
     int shared_instance = -1;
@@ -55,7 +56,8 @@ class Lowering {
   void branch_if_equal(Type type, const Input& value, int64_t number, int target);
   void wait(Op op);
   void append(Op op);
-  Op make(Opcode opcode, Type type, Few<int> results, Few<Input> inputs, Few<std::string_view> modifiers = {}) const;
+  Op make(Opcode opcode, Type type, Few<int> results, Few<Input> inputs,
+          Few<std::string_view> modifiers = {}) const;
   /// Appends an op with a new register for its result.
   Input compute(Opcode opcode, Type type, Few<Input> inputs, Few<std::string_view> modifiers = {});
 
@@ -79,14 +81,17 @@ class Lowering {
   Instance& instance_for_call(const ptx::Function& function);
   Instance& new_instance(const ptx::Function& function);
   void lower_call(const ptx::Instruction& call);
-  void call_function(const ptx::Function& callee, const ptx::Operand& results, const ptx::Operand& arguments);
-  void call_library(const ptx::Function& callee, const ptx::Operand& results, const ptx::Operand& arguments);
+  void call_function(const ptx::Function& callee, const ptx::Operand& results,
+                     const ptx::Operand& arguments);
+  void call_library(const ptx::Function& callee, const ptx::Operand& results,
+                    const ptx::Operand& arguments);
   void prologue();
   void epilogue();
   void link_returns(const Instance& instance);
   std::vector<int> registers_across_calls() const;
   /// Between an actual parameter and local memory.
-  void pass(const ptx::Operand& actual, const ptx::Variable& formal, const Place& slot, bool inward);
+  void pass(const ptx::Operand& actual, const ptx::Variable& formal, const Place& slot,
+            bool inward);
   void load_local(int reg, const Place& from);
   void store_local(const Input& value, Type type, const Place& to);
   void copy_local(const Place& to, const Place& from, int64_t bytes);

@@ -24,24 +24,33 @@ struct Loaded {
 
 class SimtFunction final : public Function {
  public:
-  SimtFunction(const Loaded& module, const ptx::Function& kernel) : module_(module), kernel_(kernel) {
+  SimtFunction(const Loaded& module, const ptx::Function& kernel)
+      : module_(module), kernel_(kernel) {
     // Lowering finds every instruction that cannot run, whatever the block shape.
     const Graph graph = naming_kernel([&] { return lower(module.program, kernel, {1, 1, 1}); });
-    if (std::cmp_greater(graph.parameter_bytes, module.machine.parameters().size())) fail(GPULIB_ERROR_COMPILE, "the parameters of {} are too large", kernel.name);
-    properties_ = {kernel.max_threads > 0 ? std::min(kernel.max_threads, max_threads) : max_threads, graph.static_shared_bytes};
+    if (std::cmp_greater(graph.parameter_bytes, module.machine.parameters().size()))
+      fail(GPULIB_ERROR_COMPILE, "the parameters of {} are too large", kernel.name);
+    properties_ = {kernel.max_threads > 0 ? std::min(kernel.max_threads, max_threads) : max_threads,
+                   graph.static_shared_bytes};
   }
 
   gpulib_function_properties properties() const override { return properties_; }
 
   void launch(const gpulib_launch& launch, void* const* arguments, Stream* /*stream*/) override {
     naming_kernel([&] {
-      const Extents block = {static_cast<int>(launch.block[0]), static_cast<int>(launch.block[1]), static_cast<int>(launch.block[2])};
-      const bool wide_grid = block[1] * block[2] > 1 && launch.grid[0] * block[0] >= min_line_threads && launch.grid[0] * launch.grid[1] * launch.grid[2] < INT32_MAX;
+      const Extents block = {static_cast<int>(launch.block[0]), static_cast<int>(launch.block[1]),
+                             static_cast<int>(launch.block[2])};
+      const bool wide_grid = block[1] * block[2] > 1 &&
+                             launch.grid[0] * block[0] >= min_line_threads &&
+                             launch.grid[0] * launch.grid[1] * launch.grid[2] < INT32_MAX;
       Specialisation& prepared = *specialisations_.get(Hash().add_items(block).add(wide_grid), [&] {
-        return std::make_unique<Specialisation>(lower(module_.program, kernel_, block), block, wide_grid, Hash(module_.program.hash()).add(kernel_.name).add_items(block).add(wide_grid));
+        return std::make_unique<Specialisation>(
+            lower(module_.program, kernel_, block), block, wide_grid,
+            Hash(module_.program.hash()).add(kernel_.name).add_items(block).add(wide_grid));
       });
       for (int i = 0; i < kernel_.parameter_count; ++i) {
-        std::memcpy(&module_.machine.parameters()[prepared.plan.graph.parameter_offsets[i]], arguments[i], kernel_.variables[i].bytes);
+        std::memcpy(&module_.machine.parameters()[prepared.plan.graph.parameter_offsets[i]],
+                    arguments[i], kernel_.variables[i].bytes);
       }
       module_.machine.run(prepared, launch, module_.data);
     });
@@ -65,12 +74,14 @@ class SimtFunction final : public Function {
 
 class SimtModule final : public Module {
  public:
-  SimtModule(Machine& machine, std::string_view ptx, const std::string& origin) : loaded_{machine, origin, {ptx, origin}} {
+  SimtModule(Machine& machine, std::string_view ptx, const std::string& origin)
+      : loaded_{machine, origin, {ptx, origin}} {
     const Program& program = loaded_.program;
     if (program.data_bytes() == 0) return;
     // Fresh pages are zero, and those of a large variable take no memory until they are used.
     pages_ = std::make_unique<Pages>(program.data_bytes() + program.data_alignment() + padding);
-    const Address start = round_up(static_cast<int64_t>(address_of(pages_->data())), program.data_alignment());
+    const Address start =
+        round_up(static_cast<int64_t>(address_of(pages_->data())), program.data_alignment());
     loaded_.data = pointer_to(start);
     program.initialise(loaded_.data);
     registration_ = machine.heap().adopt(start, program.data_bytes() + padding);
@@ -99,7 +110,8 @@ class SimtModule final : public Module {
 
 }  // namespace
 
-std::unique_ptr<Module> load_module(Machine& machine, std::string_view ptx, const std::string& origin) {
+std::unique_ptr<Module> load_module(Machine& machine, std::string_view ptx,
+                                    const std::string& origin) {
   return std::make_unique<SimtModule>(machine, ptx, origin);
 }
 

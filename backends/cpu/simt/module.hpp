@@ -34,6 +34,7 @@ class Machine {
   alignas(64) std::atomic<int32_t> stop_ = 0;
 };
 
-std::unique_ptr<Module> load_module(Machine& machine, std::string_view ptx, const std::string& origin);
+std::unique_ptr<Module> load_module(Machine& machine, std::string_view ptx,
+                                    const std::string& origin);
 
 }  // namespace gpulib::cpu::simt

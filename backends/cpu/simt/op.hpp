@@ -11,37 +11,142 @@ namespace gpulib::cpu::simt {
 using ptx::Space;
 using ptx::Type;
 
-inline constexpr Type pred{Type::Kind::predicate, 1}, u16{Type::Kind::unsigned_int, 16}, u32{Type::Kind::unsigned_int, 32},
-    s32{Type::Kind::signed_int, 32}, u64{Type::Kind::unsigned_int, 64}, f32{Type::Kind::floating, 32}, f64{Type::Kind::floating, 64};
+inline constexpr Type pred{Type::Kind::predicate, 1}, u16{Type::Kind::unsigned_int, 16},
+    u32{Type::Kind::unsigned_int, 32}, s32{Type::Kind::signed_int, 32},
+    u64{Type::Kind::unsigned_int, 64}, f32{Type::Kind::floating, 32}, f64{Type::Kind::floating, 64};
 
 /// The order matters: the ranges below classify an opcode.
 enum class Opcode : uint8_t {
   // Pure functions of their inputs.
-  mov, add, sub, mul, mad, div, abs, neg, min, max, setp, set, selp, slct, cvt,
-  addc, subc, madc, mul24, mad24, sad, rem, popc, clz, bfind, brev, bfe, bfi, szext, bmsk, dp4a, dp2a,
-  bit_and, bit_or, bit_xor, bit_not, cnot, lop3, shf, shl, shr, prmt,
-  fma, rcp, sqrt, rsqrt, sin, cos, lg2, ex2, tanh, testp, copysign,
-  video, video2, video4, vmad,
+  mov,
+  add,
+  sub,
+  mul,
+  mad,
+  div,
+  abs,
+  neg,
+  min,
+  max,
+  setp,
+  set,
+  selp,
+  slct,
+  cvt,
+  addc,
+  subc,
+  madc,
+  mul24,
+  mad24,
+  sad,
+  rem,
+  popc,
+  clz,
+  bfind,
+  brev,
+  bfe,
+  bfi,
+  szext,
+  bmsk,
+  dp4a,
+  dp2a,
+  bit_and,
+  bit_or,
+  bit_xor,
+  bit_not,
+  cnot,
+  lop3,
+  shf,
+  shl,
+  shr,
+  prmt,
+  fma,
+  rcp,
+  sqrt,
+  rsqrt,
+  sin,
+  cos,
+  lg2,
+  ex2,
+  tanh,
+  testp,
+  copysign,
+  video,
+  video2,
+  video4,
+  vmad,
   // Values that the launch provides.
-  special, parameter,
+  special,
+  parameter,
   // Memory.
-  ld, st, atom, cp_async, fence,
+  ld,
+  st,
+  atom,
+  cp_async,
+  fence,
   // Exchanges within a warp.
-  shfl, vote, activemask, match, redux, elect,
+  shfl,
+  vote,
+  activemask,
+  match,
+  redux,
+  elect,
   // Left to C++.
-  fns, directed, timer, trap, stack_check, vprintf, malloc, free, assert_fail,
+  fns,
+  directed,
+  timer,
+  trap,
+  stack_check,
+  vprintf,
+  malloc,
+  free,
+  assert_fail,
   // These end a block.
-  barrier, warp_sync,
+  barrier,
+  warp_sync,
   // Lowering replaces these.
-  cvta, isspacep, bra, brx, call, ret, exit, stack_allocate, stacksave, stackrestore, createpolicy, ignored,
+  cvta,
+  isspacep,
+  bra,
+  brx,
+  call,
+  ret,
+  exit,
+  stack_allocate,
+  stacksave,
+  stackrestore,
+  createpolicy,
+  ignored,
 };
 
 enum class Special : uint8_t {
-  tid_x, tid_y, tid_z, ctaid_x, ctaid_y, ctaid_z, nctaid_x, nctaid_y, nctaid_z,
-  laneid, warpid, lanemask_eq, lanemask_le, lanemask_lt, lanemask_ge, lanemask_gt,
-  smid, nsmid, dynamic_shared_bytes, shared_bytes,
-  dynamic_shared_start, stack_start, shared_window, module_data, parameters,
-  clock, clock_high
+  tid_x,
+  tid_y,
+  tid_z,
+  ctaid_x,
+  ctaid_y,
+  ctaid_z,
+  nctaid_x,
+  nctaid_y,
+  nctaid_z,
+  laneid,
+  warpid,
+  lanemask_eq,
+  lanemask_le,
+  lanemask_lt,
+  lanemask_ge,
+  lanemask_gt,
+  smid,
+  nsmid,
+  dynamic_shared_bytes,
+  shared_bytes,
+  dynamic_shared_start,
+  stack_start,
+  shared_window,
+  module_data,
+  parameters,
+  clock,
+  clock_high
 };
 
 struct Input {
@@ -65,11 +170,19 @@ struct Op {
   /// Input 0 of these is a register that holds an address, to which `offset` is added.
   bool accesses_memory() const { return opcode >= Opcode::ld && opcode <= Opcode::cp_async; }
   // For ld and st.
-  int element_count() const { return static_cast<int>(opcode == Opcode::ld ? results.size() : inputs.size() - 1); }
+  int element_count() const {
+    return static_cast<int>(opcode == Opcode::ld ? results.size() : inputs.size() - 1);
+  }
   int access_bytes() const { return type.bytes() * element_count(); }
-  /// Whether lanes this far apart leave such small gaps that one wide access and a shuffle serve them.
-  bool is_dense(int64_t stride) const { return stride >= access_bytes() && stride % type.bytes() == 0 && stride <= access_bytes() + 3 * type.bytes(); }
-  bool orders_memory() const { return has("volatile") || has("relaxed") || has("acquire") || has("release"); }
+  /// Whether lanes this far apart leave such small gaps that one wide access and a shuffle serve
+  /// them.
+  bool is_dense(int64_t stride) const {
+    return stride >= access_bytes() && stride % type.bytes() == 0 &&
+           stride <= access_bytes() + 3 * type.bytes();
+  }
+  bool orders_memory() const {
+    return has("volatile") || has("relaxed") || has("acquire") || has("release");
+  }
 
   Opcode opcode = Opcode::mov;
   Type type, second_type, third_type;  ///< in the order written
@@ -90,7 +203,8 @@ Op decode(const ptx::Instruction& instruction, bool& writes);
 void check_operands(const Op& op);
 
 /// Each error gives the line and the instruction; callers add the kernel.
-[[noreturn]] void reject(const ptx::Instruction& instruction, std::string_view reason, gpulib_status status = GPULIB_ERROR_COMPILE);
+[[noreturn]] void reject(const ptx::Instruction& instruction, std::string_view reason,
+                         gpulib_status status = GPULIB_ERROR_COMPILE);
 [[noreturn]] void unsupported(const ptx::Instruction& instruction, std::string_view feature);
 
 }  // namespace gpulib::cpu::simt

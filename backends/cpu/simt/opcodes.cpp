@@ -27,7 +27,9 @@ struct Form {
 #define ORDERING " weak volatile relaxed acquire release acq_rel sc mmio cta gpu sys cluster "
 #define CACHING " ca cg cs lu cv wb wt nc "
 #define STORED " b8 u8 s8 b128 v2 v4 " BITS INTEGERS FLOATS
-#define ATOMICS " and or xor cas exch add inc dec min max noftz global shared shared::cta " ORDERING BITS INTEGERS FLOATS HALVES
+#define ATOMICS                                                                             \
+  " and or xor cas exch add inc dec min max noftz global shared shared::cta " ORDERING BITS \
+      INTEGERS FLOATS HALVES
 #define VIDEO " u32 s32 sat add min max clamp wrap eq ne lt le gt ge "
 
 using enum Opcode;
@@ -125,7 +127,8 @@ const Form* find_form(std::string_view name) {
   static const auto& by_name = *[] {
     auto* index = new std::unordered_map<std::string_view, const Form*>;
     for (const Form& form : forms) {
-      for (const auto word : std::views::split(form.names, ' ')) index->emplace(std::string_view(word.begin(), word.end()), &form);
+      for (const auto word : std::views::split(form.names, ' '))
+        index->emplace(std::string_view(word.begin(), word.end()), &form);
     }
     return index;
   }();
@@ -143,7 +146,8 @@ bool lists(std::string_view words, std::string_view word) {
 [[noreturn]] void refuse_unknown(const ptx::Instruction& instruction) {
   const std::pair<std::string_view, std::string_view> features[] = {
       {" tex tld4 txq istypep suld sust sured suq ", "textures and surfaces"},
-      {" wmma mma wgmma ldmatrix stmatrix movmatrix tcgen05 tensormap ", "tensor-core instructions"},
+      {" wmma mma wgmma ldmatrix stmatrix movmatrix tcgen05 tensormap ",
+       "tensor-core instructions"},
       {" mapa getctarank multimem clusterlaunchcontrol ", "cluster instructions"},
       {" mbarrier setmaxnreg ", "asynchronous barriers"}};
   for (const auto& [names, feature] : features) {
@@ -154,14 +158,17 @@ bool lists(std::string_view words, std::string_view word) {
 
 }  // namespace
 
-bool Op::has(std::string_view modifier) const { return std::ranges::count(modifiers, modifier) > 0; }
+bool Op::has(std::string_view modifier) const {
+  return std::ranges::count(modifiers, modifier) > 0;
+}
 
 void reject(const ptx::Instruction& instruction, std::string_view reason, gpulib_status status) {
   fail(status, "line {}, '{:.80}': {}", instruction.line, instruction.spelling(), reason);
 }
 
 void unsupported(const ptx::Instruction& instruction, std::string_view feature) {
-  reject(instruction, text("the cpu backend does not support {}", feature), GPULIB_ERROR_UNSUPPORTED);
+  reject(instruction, text("the cpu backend does not support {}", feature),
+         GPULIB_ERROR_UNSUPPORTED);
 }
 
 Op decode(const ptx::Instruction& instruction, bool& writes) {
@@ -171,7 +178,10 @@ Op decode(const ptx::Instruction& instruction, bool& writes) {
   int types = 0;
   for (const std::string_view modifier : instruction.modifiers) {
     if (modifier.starts_with("L1::") || modifier.starts_with("L2::")) continue;  // cache hints
-    if (!lists(form->modifiers, modifier)) unsupported(instruction, modifier.ends_with("cluster") ? "cluster instructions" : text("the modifier .{} here", modifier));
+    if (!lists(form->modifiers, modifier))
+      unsupported(instruction, modifier.ends_with("cluster")
+                                   ? "cluster instructions"
+                                   : text("the modifier .{} here", modifier));
     if (const auto type = ptx::find_type(modifier)) {
       *std::array{&op.type, &op.second_type, &op.third_type}[std::min(types++, 2)] = *type;
     } else if (const auto space = ptx::find_space(modifier); space && op.space == Space::generic) {
@@ -186,7 +196,8 @@ Op decode(const ptx::Instruction& instruction, bool& writes) {
 
 void check_operands(const Op& op) {
   const Form& form = *find_form(op.source->opcode);
-  if (std::ssize(op.inputs) < form.min_inputs || std::ssize(op.inputs) > form.max_inputs || op.results.size() > 4 || (form.writes && op.results.empty())) {
+  if (std::ssize(op.inputs) < form.min_inputs || std::ssize(op.inputs) > form.max_inputs ||
+      op.results.size() > 4 || (form.writes && op.results.empty())) {
     reject(*op.source, "the number of operands is wrong");
   }
 }

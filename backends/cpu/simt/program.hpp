@@ -28,7 +28,9 @@ class Program {
   void initialise(std::byte* data) const;
 
   /// What a function pointer holds: a small number that is no valid address.
-  int64_t address_of(const ptx::Function& function) const { return 16 * (&function - functions().data() + 1); }
+  int64_t address_of(const ptx::Function& function) const {
+    return 16 * (&function - functions().data() + 1);
+  }
   /// The functions that an indirect call could reach.
   const std::vector<const ptx::Function*>& address_taken() const { return address_taken_; }
 

@@ -14,7 +14,9 @@ enum class Status : int32_t { ready, at_barrier, at_warp_sync, yielded };
 
 /// Generated code returns one of these, or outcome(block, status) to say where its group stopped.
 enum : int32_t { exited = -1, stopped = -2 };
-constexpr int32_t outcome(int block, Status status) { return block << 2 | static_cast<int32_t>(status); }
+constexpr int32_t outcome(int block, Status status) {
+  return block << 2 | static_cast<int32_t>(status);
+}
 
 struct Group {
   uint64_t mask;
@@ -39,14 +41,16 @@ struct alignas(64) Gang {
   alignas(64) std::byte published[2][8 * max_lanes], exchanged[2][8 * max_lanes];
 };
 
-/// An access to shared memory may stray this far outside it without being caught, and lands in padding.
+/// An access to shared memory may stray this far outside it without being caught, and lands in
+/// padding.
 inline constexpr int shared_slack = 1024;
 inline constexpr int shared_padding = 4 * shared_slack;
 
 /// The allocation that a site accessed last.
 struct Window {
   Range range;
-  /// Generated code may access window_span() bytes from any of this many addresses, before their offset.
+  /// Generated code may access window_span() bytes from any of this many addresses, before their
+  /// offset.
   uint64_t first, places;
 };
 
@@ -57,12 +61,15 @@ inline constexpr int tested_lanes = 16;
 inline int64_t window_span(const Plan& plan, const Op& op) {
   const int64_t step = plan.shape(op.inputs[0].reg).lane_step();
   if (op.is_dense(step)) return step * plan.geometry.row_lanes;
-  return int64_t{op.access_bytes()} * (plan.loads_by_row(op) && op.opcode == Opcode::ld ? 1 : std::min(tested_lanes, plan.geometry.row_lanes));
+  return int64_t{op.access_bytes()} * (plan.loads_by_row(op) && op.opcode == Opcode::ld
+                                           ? 1
+                                           : std::min(tested_lanes, plan.geometry.row_lanes));
 }
 
 /// One thread's view of a launch.
 struct WorkerState {
-  static constexpr int input_slots = 1 + max_elements, result_slots = max_elements, slot_bytes = 16 * max_lanes;
+  static constexpr int input_slots = 1 + max_elements, result_slots = max_elements,
+                       slot_bytes = 16 * max_lanes;
 
   uint32_t block[3], grid[3];
   uint32_t index, workers;
@@ -87,10 +94,14 @@ struct WorkerState {
 using ChunkFunction = int32_t(WorkerState*, Gang*, int32_t entry);
 
 /// Addresses in shared and local memory have 32 bits.
-inline int address_bits(const Op& op) { return op.space == Space::shared || op.space == Space::local ? 32 : 64; }
+inline int address_bits(const Op& op) {
+  return op.space == Space::shared || op.space == Space::local ? 32 : 64;
+}
 
 /// The width of each lane of an op's slots, other than its address.
-inline int slot_bits(const Op& op) { return op.opcode >= Opcode::ld && op.opcode <= Opcode::atom ? op.type.bits : 64; }
+inline int slot_bits(const Op& op) {
+  return op.opcode >= Opcode::ld && op.opcode <= Opcode::atom ? op.type.bits : 64;
+}
 
 /// With `full`, the code assumes that every lane of the gang is in the group, and uses no masks.
 void emit_chunk(Builder& builder, const Plan& plan, int chunk, bool full);

@@ -15,7 +15,9 @@ Handle affine(const char* name, const Operands&... operands) {
   return make(gpulib_affine, query<int32_t>(gpulib_find_operation, name), values.data());
 }
 
-Handle length_of(const Handle& x, const Handle& y) { return make(gpulib_sqrt, make(gpulib_add, make(gpulib_mult, x, x), make(gpulib_mult, y, y))); }
+Handle length_of(const Handle& x, const Handle& y) {
+  return make(gpulib_sqrt, make(gpulib_add, make(gpulib_mult, x, x), make(gpulib_mult, y, y)));
+}
 
 }  // namespace
 
@@ -25,7 +27,8 @@ BOOST_AUTO_TEST_CASE(an_expression_and_its_total_each_take_one_pass_and_agree_wi
   const int count = 100003;
   const auto host = query<gpulib_device>(gpulib_open_device, "host");
   const Floats first = counting<float>(count), second = counting<float>(count, -777.5);
-  const Handle x = put(first), y = put(second), reference = length_of(put(first, {}, host), put(second, {}, host));
+  const Handle x = put(first), y = put(second),
+               reference = length_of(put(first, {}, host), put(second, {}, host));
 
   const int64_t before = counter(GPULIB_COUNT_PROGRAMS);
   const Floats lengths = get<float>(length_of(x, y));
@@ -41,8 +44,10 @@ BOOST_AUTO_TEST_CASE(the_named_functions) {
   CHECK_HOLDS(make(gpulib_sub, x, two), float, -2, -1, 0);
   CHECK_HOLDS(make(gpulib_div, x, two), float, 0, 0.5, 1);
   CHECK_HOLDS(zeros<int16_t>({2}), int16_t, 0, 0);
-  BOOST_TEST(get<float>(make(gpulib_exp, x))[2] == std::exp(2.0F), boost::test_tools::tolerance(3e-7F));
-  BOOST_TEST(get<float>(make(gpulib_sin, x))[2] == std::sin(2.0F), boost::test_tools::tolerance(3e-7F));
+  BOOST_TEST(get<float>(make(gpulib_exp, x))[2] == std::exp(2.0F),
+             boost::test_tools::tolerance(3e-7F));
+  BOOST_TEST(get<float>(make(gpulib_sin, x))[2] == std::sin(2.0F),
+             boost::test_tools::tolerance(3e-7F));
 }
 
 BOOST_AUTO_TEST_CASE(given_results_are_written_through_and_still_fuse) {
@@ -100,14 +105,16 @@ BOOST_AUTO_TEST_CASE(affine_forms) {
 BOOST_AUTO_TEST_CASE(column_major_order) {
   const Shape shape = {2, 3}, wide = {3, 2};
   const Ints data = counting<int32_t>(6);
-  const Handle x = make(gpulib_put, 0, data.data(), GPULIB_INT32, 2, shape.data(), GPULIB_COLUMN_MAJOR);
+  const Handle x =
+      make(gpulib_put, 0, data.data(), GPULIB_INT32, 2, shape.data(), GPULIB_COLUMN_MAJOR);
   CHECK_HOLDS(x, int32_t, 0, 2, 4, 1, 3, 5);
   const Handle doubled = operate("mult", x, 2);
   BOOST_TEST(query<gpulib_array_info>(gpulib_get_array_info, doubled).strides[0] == 1);
   Ints back(6);
   check(gpulib_get(doubled, back.data(), 24, GPULIB_COLUMN_MAJOR));
   BOOST_TEST(back == (Ints{0, 2, 4, 6, 8, 10}));
-  CHECK_HOLDS(make(gpulib_reshape, x, 2, wide.data(), GPULIB_COLUMN_MAJOR, false), int32_t, 0, 3, 1, 4, 2, 5);
+  CHECK_HOLDS(make(gpulib_reshape, x, 2, wide.data(), GPULIB_COLUMN_MAJOR, false), int32_t, 0, 3, 1,
+              4, 2, 5);
   CHECK_HOLDS(make(gpulib_view, x, 1, 3, GPULIB_COLUMN_MAJOR), int32_t, 1, 2, 3);
   CHECK_HOLDS(make(gpulib_where, operate("gt", x, 2), GPULIB_COLUMN_MAJOR), int64_t, 3, 4, 5);
   CHECK_FAILS(make(gpulib_view, x, 1, 3, GPULIB_ROW_MAJOR), VALUE, "not packed");
@@ -123,22 +130,29 @@ BOOST_AUTO_TEST_CASE(subarr_copies_in_flat_order_between_inclusive_bounds) {
   CHECK_HOLDS(target, int32_t, 0, 3, 7, 0, 6, 5, 0, 4, 8);
   check(gpulib_subarr(source, rows.data(), source, columns.data(), GPULIB_ROW_MAJOR));
   CHECK_HOLDS(source, int32_t, 0, 3, 4, 3, 5, 6, 6, 7, 8);
-  CHECK_FAILS(check(gpulib_subarr(source, beyond.data(), target, nullptr, GPULIB_ROW_MAJOR)), INDEX, "[0, 3]");
-  CHECK_FAILS(check(gpulib_subarr(source, rows.data(), target, nullptr, GPULIB_ROW_MAJOR)), VALUE, "(2, 3)", "(3, 3)");
+  CHECK_FAILS(check(gpulib_subarr(source, beyond.data(), target, nullptr, GPULIB_ROW_MAJOR)), INDEX,
+              "[0, 3]");
+  CHECK_FAILS(check(gpulib_subarr(source, rows.data(), target, nullptr, GPULIB_ROW_MAJOR)), VALUE,
+              "(2, 3)", "(3, 3)");
 }
 
 BOOST_AUTO_TEST_CASE(random_numbers_are_philox) {
   const int64_t count = 1000;
   const uint64_t seed = 0x0123456789ABCDEF, offset = (uint64_t{1} << 35) - 501;
-  const Floats singles = get<float>(make(gpulib_randomu, 0, GPULIB_FLOAT32, 1, &count, seed, offset));
-  const auto doubles = get<double>(make(gpulib_randomu, 0, GPULIB_FLOAT64, 1, &count, seed, offset));
+  const Floats singles =
+      get<float>(make(gpulib_randomu, 0, GPULIB_FLOAT32, 1, &count, seed, offset));
+  const auto doubles =
+      get<double>(make(gpulib_randomu, 0, GPULIB_FLOAT64, 1, &count, seed, offset));
   const auto word = [&](uint64_t index) -> uint64_t {
     const uint64_t block = index / 4;
-    return r123::Philox4x32()({{uint32_t(block), uint32_t(block >> 32), 0, 0}}, {{uint32_t(seed), uint32_t(seed >> 32)}})[index % 4];
+    return r123::Philox4x32()({{uint32_t(block), uint32_t(block >> 32), 0, 0}},
+                              {{uint32_t(seed), uint32_t(seed >> 32)}})[index % 4];
   };
   for (uint64_t i = 0; i < count; ++i) {
     BOOST_REQUIRE_EQUAL(singles[i], std::ldexp(word(offset + i) >> 8, -24));
-    BOOST_REQUIRE_EQUAL(doubles[i], std::ldexp((word(2 * (offset + i) + 1) << 32 | word(2 * (offset + i))) >> 11, -53));
+    BOOST_REQUIRE_EQUAL(
+        doubles[i],
+        std::ldexp((word(2 * (offset + i) + 1) << 32 | word(2 * (offset + i))) >> 11, -53));
   }
 }
 

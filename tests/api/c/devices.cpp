@@ -12,7 +12,9 @@ struct KeepDefault {
   std::string name = device_info().name;
 };
 
-gpulib_device open_device(const char* name) { return query<gpulib_device>(gpulib_open_device, name); }
+gpulib_device open_device(const char* name) {
+  return query<gpulib_device>(gpulib_open_device, name);
+}
 
 }  // namespace
 
@@ -32,7 +34,9 @@ BOOST_AUTO_TEST_CASE(an_argument_overrides_the_variable) {
 
 BOOST_AUTO_TEST_CASE(auto_prefers_cuda_and_then_cpu) {
   gpulib_device device = 0;
-  const std::string best = gpulib_open_device("1", &device) == GPULIB_OK ? "cuda" : gpulib_open_device("-1", &device) == GPULIB_OK ? "cpu" : "host";
+  const std::string best = gpulib_open_device("1", &device) == GPULIB_OK    ? "cuda"
+                           : gpulib_open_device("-1", &device) == GPULIB_OK ? "cpu"
+                                                                            : "host";
   BOOST_TEST(device_info(open_device("auto")).backend == best);
 }
 
@@ -47,7 +51,8 @@ BOOST_AUTO_TEST_CASE(a_bad_choice_names_the_cause_and_changes_nothing) {
 BOOST_AUTO_TEST_CASE(arrays_stay_on_their_own_device) {
   const Handle here = put(Floats{1, 2, 3});
   const Handle there = put(Floats{4, 5, 6}, {}, open_device(name == "host:0" ? "minimal" : "host"));
-  CHECK_FAILS(make(gpulib_add, here, there), VALUE, name, name == "host:0" ? "minimal:0" : "host:0");
+  CHECK_FAILS(make(gpulib_add, here, there), VALUE, name,
+              name == "host:0" ? "minimal:0" : "host:0");
   check(gpulib_init("minimal"));
   const Handle moved = make(gpulib_copy_to, there, open_device(name.c_str()));
   CHECK_HOLDS(make(gpulib_add, here, moved), float, 5, 7, 9);
@@ -64,17 +69,21 @@ BOOST_AUTO_TEST_CASE(a_plugin_with_only_memory_runs_arrays_on_host) {
   CHECK_HOLDS(make(gpulib_matrix_multiply, x, false, x, true), float, 25, 11, 11, 5);
   CHECK_HOLDS(make(gpulib_argsort, x, 1, false), int64_t, 1, 0, 1, 0);
   CHECK_HOLDS(make(gpulib_accumulate, GPULIB_SUM, x, 0, GPULIB_NO_DTYPE), float, 4, 3, 6, 4);
-  CHECK_HOLDS(make(gpulib_real, make(gpulib_fft, GPULIB_FFT_FROM_REAL, x, nullptr, nullptr, 0, GPULIB_SCALE_NONE)), float, 10, 2, 4, 0);
+  CHECK_HOLDS(make(gpulib_real, make(gpulib_fft, GPULIB_FFT_FROM_REAL, x, nullptr, nullptr, 0,
+                                     GPULIB_SCALE_NONE)),
+              float, 10, 2, 4, 0);
   BOOST_TEST(counter(GPULIB_COUNT_FALLBACKS) >= before + 5);
   CHECK_FAILS(scale_kernel(), UNSUPPORTED, "minimal", "cpu");
 }
 
 BOOST_AUTO_TEST_CASE(a_plugin_that_cannot_load_says_why) {
-  CHECK_FAILS(check(gpulib_init("future")), BACKEND, "libgpulib_future.so", "version 99", "version 1");
+  CHECK_FAILS(check(gpulib_init("future")), BACKEND, "libgpulib_future.so", "version 99",
+              "version 1");
   bool is_listed = false;
   for (int i = 0; i < query<int32_t>(gpulib_count_backends); ++i) {
     const auto backend = query<gpulib_backend_info>(gpulib_get_backend_info, i);
-    is_listed |= backend.name == std::string("future") && *backend.failure && *backend.path && backend.device_count == 0;
+    is_listed |= backend.name == std::string("future") && *backend.failure && *backend.path &&
+                 backend.device_count == 0;
   }
   BOOST_TEST(is_listed);
 }
@@ -106,7 +115,9 @@ BOOST_AUTO_TEST_CASE(threads_share_arrays_and_keep_their_own_errors) {
       const std::string own = "backend" + std::to_string(id);
       gpulib_init(own.c_str());
       correct[id] = true;
-      for (int i = 0; i < 50; ++i) correct[id] &= get<double>(make(gpulib_total, operate("add", shared, id)))[0] == 499500 + 1000 * id;
+      for (int i = 0; i < 50; ++i)
+        correct[id] &=
+            get<double>(make(gpulib_total, operate("add", shared, id)))[0] == 499500 + 1000 * id;
       correct[id] &= std::string(gpulib_last_error()).find(own) != std::string::npos;
     });
   }

@@ -8,7 +8,9 @@ using namespace gpulib::test;
 
 namespace {
 
-Handle seed(const char* name, const char* file = "seeds.ptx") { return load_function(load_module_file(build_folder() / "tests" / file), name); }
+Handle seed(const char* name, const char* file = "seeds.ptx") {
+  return load_function(load_module_file(build_folder() / "tests" / file), name);
+}
 
 template <typename T>
 void check_nans(const char* name) {
@@ -50,7 +52,8 @@ BOOST_AUTO_TEST_CASE(square) {
 BOOST_AUTO_TEST_CASE(shared_memory) {
   const int count = 1 << 20;
   const Handle out = zeros<int32_t>({count});
-  execute(seed("times_ten"), launch_shape({count / 1024}, {1024}), put(counting<int32_t>(count)), out);
+  execute(seed("times_ten"), launch_shape({count / 1024}, {1024}), put(counting<int32_t>(count)),
+          out);
   Ints expected = counting<int32_t>(count);
   for (int32_t& value : expected) value *= 10;
   BOOST_TEST((get<int32_t>(out) == expected));
@@ -59,7 +62,8 @@ BOOST_AUTO_TEST_CASE(shared_memory) {
 BOOST_AUTO_TEST_CASE(the_benchmark_kernels) {
   for (const auto& [name, make_workload] : gpulib::bench::kernel_cases()) {
     const gpulib::bench::Workload workload = make_workload(false);
-    const gpulib::bench::LoadedWorkload loaded(workload, source_folder() / "tools/bench/kernels" / (name + std::string(".cu")));
+    const gpulib::bench::LoadedWorkload loaded(
+        workload, source_folder() / "tools/bench/kernels" / (name + std::string(".cu")));
     loaded.run();
     BOOST_TEST(workload.is_right([&](size_t position) { return loaded.download(position); }), name);
   }
@@ -74,14 +78,17 @@ BOOST_AUTO_TEST_CASE(machine_code_loads_only_on_a_gpu) {
   execute(seed("add_constant", "seeds.fatbin"), launch_shape({1}, {2}), x, 1, 2);
   execute(seed("vector_add", "seeds.fatbin"), launch_shape({1}, {2}), x, x, x, 2);
   CHECK_HOLDS(x, float, 4, 6);
-  CHECK_FAILS(execute(seed("vector_add", "seeds.fatbin"), launch_shape({1}, {2}), x, x, x), TYPE, "takes 4");
+  CHECK_FAILS(execute(seed("vector_add", "seeds.fatbin"), launch_shape({1}, {2}), x, x, x), TYPE,
+              "takes 4");
   if (device_info().properties.compute_capability == 90) {
     execute(seed("square", "seeds.cubin"), launch_shape({1}, {2}), x, x);
     CHECK_HOLDS(x, float, 16, 36);
   } else {
     CHECK_FAILS(seed("square", "seeds.cubin"), COMPILE, "no valid code");
   }
-  for (const char* file : {"seeds.fatbin", "seeds.cubin"}) CHECK_FAILS(load_module(read_text(build_folder() / "tests" / file).substr(0, 500)), COMPILE, "cut short");
+  for (const char* file : {"seeds.fatbin", "seeds.cubin"})
+    CHECK_FAILS(load_module(read_text(build_folder() / "tests" / file).substr(0, 500)), COMPILE,
+                "cut short");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

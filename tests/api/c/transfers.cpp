@@ -8,22 +8,31 @@ namespace {
 
 using Bytes = std::vector<uint8_t>;
 
-Handle allocate_bytes(int64_t count) { return make(gpulib_allocate, 0, GPULIB_UINT8, 1, &count, GPULIB_ROW_MAJOR); }
+Handle allocate_bytes(int64_t count) {
+  return make(gpulib_allocate, 0, GPULIB_UINT8, 1, &count, GPULIB_ROW_MAJOR);
+}
 gpulib_memory_info memory_info() { return query<gpulib_memory_info>(gpulib_get_memory_info, 0); }
 
 template <typename T>
 struct Pinned {
-  explicit Pinned(int64_t count) { check(gpulib_allocate_pinned(0, count * sizeof(T), reinterpret_cast<void**>(&data), owner.out())); }
+  explicit Pinned(int64_t count) {
+    check(
+        gpulib_allocate_pinned(0, count * sizeof(T), reinterpret_cast<void**>(&data), owner.out()));
+  }
   T* data = nullptr;
   Handle owner;
 };
 
 Handle fft_of_ones(int64_t length) {
   const gpulib_value one = value(1);
-  return make(gpulib_fft, GPULIB_FFT_FORWARD, make(gpulib_full, 0, GPULIB_COMPLEX64, 1, &length, &one), nullptr, nullptr, 0, GPULIB_SCALE_NONE);
+  return make(gpulib_fft, GPULIB_FFT_FORWARD,
+              make(gpulib_full, 0, GPULIB_COMPLEX64, 1, &length, &one), nullptr, nullptr, 0,
+              GPULIB_SCALE_NONE);
 }
 
-float first_real_part(const Handle& array) { return get<std::complex<float>>(make(gpulib_view, array, 0, 1, GPULIB_ROW_MAJOR))[0].real(); }
+float first_real_part(const Handle& array) {
+  return get<std::complex<float>>(make(gpulib_view, array, 0, 1, GPULIB_ROW_MAJOR))[0].real();
+}
 
 }  // namespace
 
@@ -64,7 +73,8 @@ BOOST_AUTO_TEST_CASE(host_memory_may_be_reused_as_soon_as_put_returns) {
 BOOST_AUTO_TEST_CASE(streams_keep_the_order_of_calls_on_one_array, *needs_kernels()) {
   const int64_t count = 1 << 22, bytes = 4 * count;
   const Handle kernel = scale_kernel("float*, const float*, float, int");
-  const Handle up = make(gpulib_create_stream, 0), compute = make(gpulib_create_stream, 0), down = make(gpulib_create_stream, 0);
+  const Handle up = make(gpulib_create_stream, 0), compute = make(gpulib_create_stream, 0),
+               down = make(gpulib_create_stream, 0);
   const Pinned<float> in(count), out(count);
   const gpulib_launch shape = launch_shape({count / 256}, {256});
   for (int round = 1; round <= 5; ++round) {
@@ -103,7 +113,9 @@ BOOST_AUTO_TEST_CASE(a_raw_pointer_ends_laziness) {
   const Handle after = operate("add", a, 2);
   int released = 0;
   const int64_t count = 2, stride = -2;
-  Handle alias = make(gpulib_wrap, 0, static_cast<float*>(pointer) + 3, GPULIB_FLOAT32, 1, &count, &stride, false, +[](void* flag) { ++*static_cast<int*>(flag); }, &released);
+  Handle alias = make(
+      gpulib_wrap, 0, static_cast<float*>(pointer) + 3, GPULIB_FLOAT32, 1, &count, &stride, false,
+      +[](void* flag) { ++*static_cast<int*>(flag); }, &released);
   const Floats written = {8, 9};
   check(gpulib_put(0, written.data(), GPULIB_FLOAT32, 1, &count, GPULIB_ROW_MAJOR, alias.out()));
   CHECK_HOLDS(a, float, 1, 9, 1, 8);
@@ -116,25 +128,29 @@ BOOST_AUTO_TEST_CASE(a_raw_pointer_ends_laziness) {
 
 BOOST_AUTO_TEST_CASE(freed_memory_serves_other_uses_and_a_refusal_gives_the_figures) {
   const gpulib_memory_info start = memory_info();
-  allocate_bytes(start.free_bytes / (device_info().properties.host_addressable ? 2 : 100) * (device_info().properties.host_addressable ? 1 : 99));
+  allocate_bytes(start.free_bytes / (device_info().properties.host_addressable ? 2 : 100) *
+                 (device_info().properties.host_addressable ? 1 : 99));
   const int64_t length = device_info().properties.mode == GPULIB_MODE_GPU ? 1 << 27 : 1 << 16;
   BOOST_TEST(first_real_part(fft_of_ones(length)) == length);
   const int64_t too_much = 2 * start.total_bytes;
-  CHECK_FAILS(allocate_bytes(too_much), MEMORY, std::to_string(too_much) + " bytes requested", "free");
+  CHECK_FAILS(allocate_bytes(too_much), MEMORY, std::to_string(too_much) + " bytes requested",
+              "free");
   CHECK_FAILS(zeros<uint8_t>({too_much}), MEMORY, "requested");
   CHECK_HOLDS(operate("add", put(Ints{1}), 1), int32_t, 2);
 }
 
 BOOST_AUTO_TEST_CASE(a_device_that_is_really_full_recovers, *needs_gpu()) {
   Handle most = allocate_bytes(memory_info().free_bytes / 10 * 9);
-  const int64_t more = memory_info().total_bytes / 10 - (1 << 20) + (memory_info().total_bytes / 10 * 9 - memory_info().used_bytes);
+  const int64_t more = memory_info().total_bytes / 10 - (1 << 20) +
+                       (memory_info().total_bytes / 10 * 9 - memory_info().used_bytes);
   CHECK_FAILS(allocate_bytes(more), MEMORY, "requested", "free");
   most = {};
   allocate_bytes(more);
 }
 
 BOOST_AUTO_TEST_CASE(fft_plans_are_bounded_and_trim_frees_everything) {
-  for (int length = 1; length <= 200; ++length) BOOST_REQUIRE_CLOSE(first_real_part(fft_of_ones(length)), length, 1e-3);
+  for (int length = 1; length <= 200; ++length)
+    BOOST_REQUIRE_CLOSE(first_real_part(fft_of_ones(length)), length, 1e-3);
   BOOST_TEST(memory_info().fft_plans <= 32);
   BOOST_TEST(memory_info().peak_bytes > 0);
   check(gpulib_trim(0));

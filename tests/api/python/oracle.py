@@ -17,7 +17,9 @@ def sample(shape, dtype="float32", seed=0):
         return (rng.normal(size=shape) + 1j * rng.normal(size=shape)).astype(dtype)
     if dtype.kind == "f":
         return rng.normal(size=shape).astype(dtype)
-    return rng.integers(-50 if dtype.kind == "i" else 0, 2 if dtype.kind == "b" else 50, shape).astype(dtype)
+    return rng.integers(
+        -50 if dtype.kind == "i" else 0, 2 if dtype.kind == "b" else 50, shape
+    ).astype(dtype)
 
 
 def edges(dtype):
@@ -25,7 +27,9 @@ def edges(dtype):
     if dtype.kind in "iu":
         limits = np.iinfo(dtype)
         values = [0, 1, 2, 3, 7, limits.bits - 1, limits.bits, 100, limits.max - 1, limits.max]
-        return np.array(values + ([-1, -2, -7, limits.min, limits.min + 1] if limits.min else []), dtype)
+        return np.array(
+            values + ([-1, -2, -7, limits.min, limits.min + 1] if limits.min else []), dtype
+        )
     if dtype.kind == "f":
         limits = np.finfo(dtype)
         large = np.log(limits.max)
@@ -53,6 +57,8 @@ def same(actual, expected, ulps=0, absolute=0.0):
         # Where one part is infinite, the parts are compared separately.
         odd = ~np.isfinite(expected)
         for part in (np.real, np.imag):
-            np.testing.assert_allclose(part(actual[odd]), part(expected[odd]), rtol=ulps * float(limits.eps))
+            np.testing.assert_allclose(
+                part(actual[odd]), part(expected[odd]), rtol=ulps * float(limits.eps)
+            )
         actual, expected = actual[~odd], expected[~odd]
     np.testing.assert_allclose(actual, expected, rtol=ulps * float(limits.eps), atol=absolute)

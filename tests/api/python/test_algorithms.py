@@ -15,7 +15,14 @@ def close(actual, expected):
 @pytest.mark.parametrize("dtype", ["bool", "int16", *FLOATS, *COMPLEX])
 def test_matrix_products(dtype):
     check = close if np.dtype(dtype).kind in "fc" else same
-    pairs = [((5, 7), (7, 3)), ((7,), (7,)), ((5, 7), (7,)), ((7,), (2, 7, 3)), ((2, 1, 5, 7), (3, 7, 4)), ((4, 1), (1, 6))]
+    pairs = [
+        ((5, 7), (7, 3)),
+        ((7,), (7,)),
+        ((5, 7), (7,)),
+        ((7,), (2, 7, 3)),
+        ((2, 1, 5, 7), (3, 7, 4)),
+        ((4, 1), (1, 6)),
+    ]
     for left, right in pairs:
         a, b = sample(left, dtype), sample(right, dtype, 1)
         check(gp.asarray(a) @ gp.asarray(b), np.asarray(a @ b))
@@ -30,21 +37,33 @@ def test_matrix_products(dtype):
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-@pytest.mark.parametrize("shape", [(1,), (2,), (97,), (3, 60), (6, 1), (1, 5), (5, 6, 7), (2, 3, 4, 5)])
+@pytest.mark.parametrize(
+    "shape", [(1,), (2,), (97,), (3, 60), (6, 1), (1, 5), (5, 6, 7), (2, 3, 4, 5)]
+)
 def test_transforms(shape, dtype):
     real = sample(shape, dtype)
     signal = real + 1j * sample(shape, dtype, 1)
     every = tuple(range(len(shape)))
     for axes in (every, (0,), every[::-1][:2]):
         lengths = [shape[axis] + 1 for axis in axes]
-        for name, host in (("fftn", signal), ("ifftn", signal), ("rfftn", real), ("irfftn", signal)):
+        for name, host in (
+            ("fftn", signal),
+            ("ifftn", signal),
+            ("rfftn", real),
+            ("irfftn", signal),
+        ):
             for options in ({"s": lengths, "norm": "ortho"}, {"s": [shape[axis] for axis in axes]}):
                 expected = getattr(np.fft, name)(host, axes=axes, **options)
                 close(getattr(gp.fft, name)(gp.asarray(host), axes=axes, **options), expected)
 
 
 def test_a_real_transform_leaves_its_input_alone():
-    for x in (gp.asarray([1.0, 2, 3, 4]), gp.asarray([4.0, 3, 2, 1])[::-1], gp.asarray([0.0, 1, 0, 2, 0, 3, 0, 4])[1::2], gp.asarray([0.0, 1, 2, 3, 4])[1:]):
+    for x in (
+        gp.asarray([1.0, 2, 3, 4]),
+        gp.asarray([4.0, 3, 2, 1])[::-1],
+        gp.asarray([0.0, 1, 0, 2, 0, 3, 0, 4])[1::2],
+        gp.asarray([0.0, 1, 2, 3, 4])[1:],
+    ):
         spectrum = gp.fft.rfft(x)
         close(gp.fft.irfft(spectrum), np.array([1.0, 2, 3, 4]))
         close(spectrum, np.array([10, -2 + 2j, -2]))
@@ -52,7 +71,9 @@ def test_a_real_transform_leaves_its_input_alone():
 
 def test_interpolation():
     line, points = sample(9, "float64"), np.linspace(-2, 11, 53)
-    close(gp.interpolate(gp.asarray(line), gp.asarray(points)), np.interp(points, np.arange(9), line))
+    close(
+        gp.interpolate(gp.asarray(line), gp.asarray(points)), np.interp(points, np.arange(9), line)
+    )
     # A function that is linear along each axis is reproduced exactly.
     grid = np.fromfunction(lambda z, y, x: (z + 1) * (y - 2) * (2 * x + 3), (4, 5, 6))
     z, y, x = np.array([0.25, 3.0, 9.0])[:, None], np.array([[1.5]]), np.array([-1, 0.75, 4.5])
@@ -71,7 +92,10 @@ def test_congrid_and_rebin():
     same(gp.congrid(x, 5, linear=True, minus_one=True), [0.0, 5, 10, 15, 20])
     image = sample((6, 8), "float64")
     close(gp.rebin(gp.asarray(image), (3, 2)), image.reshape(3, 2, 2, 4).mean(axis=(1, 3)))
-    same(gp.congrid(gp.asarray(image), (4, 11)), image[np.arange(4) * 6 // 4][:, np.arange(11) * 8 // 11])
+    same(
+        gp.congrid(gp.asarray(image), (4, 11)),
+        image[np.arange(4) * 6 // 4][:, np.arange(11) * 8 // 11],
+    )
     same(gp.rebin(gp.asarray([1, 2, 4, 7]), 2), [1, 5])
     with pytest.raises(ValueError, match="whole factors"):
         gp.rebin(x, 4)

@@ -1,4 +1,4 @@
-"""Every operation of the table, on edge values and ordinary ones, against NumPy or Python's math."""
+"""Every operation of the table, on edge and ordinary values, against NumPy or Python's math."""
 
 import itertools
 import math
@@ -37,7 +37,9 @@ def floored_quotient(x, y):
 def power(x, y):
     if x.dtype.kind != "i":
         return np.power(x, y)
-    return np.where(y < 0, np.where(np.abs(x) == 1, np.power(x, y & 1), 0), np.power(x, np.maximum(y, 0)))
+    return np.where(
+        y < 0, np.where(np.abs(x) == 1, np.power(x, y & 1), 0), np.power(x, np.maximum(y, 0))
+    )
 
 
 def complex_of(x, y):
@@ -49,7 +51,11 @@ def complex_of(x, y):
 def half_away(x):
     if x.dtype.kind == "c":
         return complex_of(half_away(x.real), half_away(x.imag))
-    return np.where(np.abs(np.modf(x)[0]) == 0.5, np.trunc(x) + np.sign(x), np.rint(x)) if x.dtype.kind == "f" else x
+    return (
+        np.where(np.abs(np.modf(x)[0]) == 0.5, np.trunc(x) + np.sign(x), np.rint(x))
+        if x.dtype.kind == "f"
+        else x
+    )
 
 
 def by_parts(function):
@@ -64,7 +70,9 @@ def by_parts(function):
 ORACLES = {
     "erf": from_math(math.erf, None),
     "erfc": from_math(math.erfc, None),
-    "lgamma": from_math(lambda x: abs(math.lgamma(x)) if abs(x) > 1e300 else math.lgamma(x), lambda x: math.inf),
+    "lgamma": from_math(
+        lambda x: abs(math.lgamma(x)) if abs(x) > 1e300 else math.lgamma(x), lambda x: math.inf
+    ),
     "tgamma": from_math(math.gamma, lambda x: math.copysign(math.inf, x) if x == 0 else math.nan),
     "trunc_divide": truncated_quotient,
     "floor_divide": floored_quotient,
@@ -77,9 +85,18 @@ ORACLES = {
     "trunc": by_parts(np.trunc),
     "conj": lambda x: np.conj(x).astype(x.dtype),
 }
-UNARY_MATHS = "sqrt cbrt exp expm1 log log1p log2 log10 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc lgamma tgamma"
+UNARY_MATHS = (
+    "sqrt cbrt exp expm1 log log1p log2 log10 sin cos tan asin acos atan sinh cosh "
+    "tanh asinh acosh atanh erf erfc lgamma tgamma"
+)
 MATHS = {*UNARY_MATHS.split(), "pow", "atan2", "hypot", "logaddexp"}
-CONVERTS_TO_FLOAT = (MATHS - {"pow"}) | {"reciprocal", "signbit", "copysign", "nextafter", "make_complex"}
+CONVERTS_TO_FLOAT = (MATHS - {"pow"}) | {
+    "reciprocal",
+    "signbit",
+    "copysign",
+    "nextafter",
+    "make_complex",
+}
 NAMES = [name for name in dir(gp._core.elementwise) if not name.startswith("_")]
 
 
@@ -91,8 +108,13 @@ def is_defined(name, dtype):
         return kind in "iuf"
     if kind == "b":
         return name not in ("negative", "positive", "sign", "square", "subtract", "pow")
-    unordered = "cbrt erf erfc lgamma tgamma signbit atan2 hypot copysign nextafter logaddexp make_complex"
-    return kind != "c" or not (name in unordered.split() or name.startswith(("less", "greater", "minimum", "maximum", "fm")))
+    unordered = (
+        "cbrt erf erfc lgamma tgamma signbit atan2 hypot copysign nextafter logaddexp make_complex"
+    )
+    return kind != "c" or not (
+        name in unordered.split()
+        or name.startswith(("less", "greater", "minimum", "maximum", "fm"))
+    )
 
 
 def expected_of(name, operands):
@@ -124,12 +146,25 @@ def test_against_the_oracle(name, dtype):
         same(actual[gp.asarray(ordinary)], expected[ordinary], 1000 if name == "pow" else 4)
     elif expected.dtype.kind in "fc" and (name in MATHS or is_complex):
         cancels = name in ("lgamma", "logaddexp") or is_complex
-        same(actual, expected, 10 if name in ("tgamma", "erfc", "lgamma") or is_complex else 4, 4 * np.finfo(expected.dtype).eps * cancels)
+        same(
+            actual,
+            expected,
+            10 if name in ("tgamma", "erfc", "lgamma") or is_complex else 4,
+            4 * np.finfo(expected.dtype).eps * cancels,
+        )
     else:
         same(actual, expected, 1 if name == "floor_divide" and dtype in FLOATS else 0)
-        if expected.dtype.kind == "f" and name not in ("sign", "minimum", "maximum", "fmin", "fmax"):
+        if expected.dtype.kind == "f" and name not in (
+            "sign",
+            "minimum",
+            "maximum",
+            "fmin",
+            "fmax",
+        ):
             numbers = ~np.isnan(expected)
-            np.testing.assert_array_equal(np.signbit(gp.to_numpy(actual))[numbers], np.signbit(expected)[numbers])
+            np.testing.assert_array_equal(
+                np.signbit(gp.to_numpy(actual))[numbers], np.signbit(expected)[numbers]
+            )
 
 
 def saturated(value, dtype):
@@ -150,7 +185,7 @@ def test_casts(source):
 
 
 def test_promotion_is_numpys():
-    for first, second in itertools.product(ALL, ALL + [True, 1, 1.0, 1j]):
+    for first, second in itertools.product(ALL, [*ALL, True, 1, 1.0, 1j]):
         other = gp.ones(1, dtype=second) if isinstance(second, str) else second
         assert (gp.ones(1, dtype=first) * other).dtype == np.result_type(first, second)
 
@@ -161,7 +196,11 @@ def test_scalars():
     same(gp.asarray(x) * np.float64(0.1), x * np.float64(0.1))
     same(gp.asarray(x) + 10**30, x + 10**30)
     for exponent in (-1, 0, 0.5, 1, 2, 3, 4, 2.5):
-        same(gp.asarray(edges("float64")) ** exponent, [np.power(v, [exponent, 1])[0] for v in edges("float64")], 4)
+        same(
+            gp.asarray(edges("float64")) ** exponent,
+            [np.power(v, [exponent, 1])[0] for v in edges("float64")],
+            4,
+        )
     with pytest.raises(OverflowError, match="300 is out of range for int8"):
         gp.ones(1, dtype=gp.int8) + 300
 
@@ -169,5 +208,8 @@ def test_scalars():
 def test_integers_of_any_types_compare_exactly():
     signed, unsigned = edges("int64")[:, None], edges("uint64")
     for name in ("less", "greater_equal", "equal"):
-        same(getattr(gp, name)(gp.asarray(signed), gp.asarray(unsigned)), getattr(np, name)(signed, unsigned))
+        same(
+            getattr(gp, name)(gp.asarray(signed), gp.asarray(unsigned)),
+            getattr(np, name)(signed, unsigned),
+        )
     same(gp.asarray(edges("uint8")) > -1, edges("uint8") > -1)

@@ -8,8 +8,10 @@ from oracle import same, sample
 HOST = sample((4, 5, 6), "int32")
 ROWS, COLUMNS = np.array([[3], [-1], [0]]), np.array([1, 1, -5, 4], np.int8)
 KEYS = [
-    2, (-1, 2, 3), (..., 1), (None, slice(None, None, -2), None, ...), slice(9, 2), (), ROWS, (ROWS, COLUMNS),
-    (slice(1, 3), COLUMNS), (ROWS, slice(None), COLUMNS), (slice(None), 1, COLUMNS), (1, ..., COLUMNS), [2, 0], [],
+    2, (-1, 2, 3), (..., 1), (None, slice(None, None, -2), None, ...), slice(9, 2), (),
+    ROWS, (ROWS, COLUMNS),
+    (slice(1, 3), COLUMNS), (ROWS, slice(None), COLUMNS), (slice(None), 1, COLUMNS),
+    (1, ..., COLUMNS), [2, 0], [],
     HOST > 0, (slice(None), HOST[0] > 0), (HOST[:, 0, 0] > 0, 2), np.array(True), np.array(2),
 ]  # fmt: skip
 
@@ -58,8 +60,10 @@ def test_indices_out_of_range():
 def test_rearrangement():
     x = gp.asarray(HOST)
     calls = {
-        "roll": (((3, -7),), {"axis": (0, 2)}), "flip": ((), {"axis": 1}), "tile": (((2, 1, 1, 2),), {}),
-        "repeat": ((2,), {"axis": 1}), "moveaxis": ((0, -1), {}), "tril": ((), {"k": 1}), "diff": ((), {"n": 2}),
+        ("roll"): (((3, -7),), {"axis": (0, 2)}), "flip": ((), {"axis": 1}),
+        "tile": (((2, 1, 1, 2),), {}),
+        "repeat": ((2,), {"axis": 1}), ("moveaxis"): ((0, -1), {}), "tril": ((), {"k": 1}),
+        "diff": ((), {"n": 2}),
     }  # fmt: skip
     for name, (args, options) in calls.items():
         same(getattr(gp, name)(x, *args, **options), getattr(np, name)(HOST, *args, **options))

@@ -22,10 +22,21 @@ def scale(root):
 @pytest.mark.parametrize("dtype", ALL)
 def test_round_trips(dtype):
     host = sample((3, 4), dtype)
-    for given in (host, host.T, host[::-1, ::2], host[0, 0], host.astype(host.dtype.newbyteorder())):
+    for given in (
+        host,
+        host.T,
+        host[::-1, ::2],
+        host[0, 0],
+        host.astype(host.dtype.newbyteorder()),
+    ):
         same(gp.asarray(given), np.asarray(given, dtype))
     x = gp.asarray(host)
-    for clone in (pickle.loads(pickle.dumps(x)), copy.copy(x), copy.deepcopy(x), x.to_device("host")):
+    for clone in (
+        pickle.loads(pickle.dumps(x)),
+        copy.copy(x),
+        copy.deepcopy(x),
+        x.to_device("host"),
+    ):
         same(clone, host)
 
 
@@ -141,9 +152,13 @@ def test_a_kernel_works_in_place_on_numpys_arrays(scale):
 
 @pytest.mark.toolkit
 def test_a_kernel_with_structs_and_variables():
-    kernel = gp.Kernel("""struct Point { float x; int n; };
+    kernel = gp.Kernel(
+        """struct Point { float x; int n; };
         __constant__ float offset;
-        template <int N> __global__ void move(Point* p, Point by) { p[threadIdx.x].x += N * by.x + offset; }""", "move<2>")
+        template <int N> __global__ void move(Point* p, Point by) {
+        p[threadIdx.x].x += N * by.x + offset; }""",
+        "move<2>",
+    )
     points = np.zeros(2, [("x", "f4"), ("n", "i4")])
     kernel.set_variable("offset", np.float32(0.5))
     kernel(points, np.array((3, 0), points.dtype)[()], grid=1, block=2)
@@ -154,7 +169,9 @@ def test_a_kernel_with_structs_and_variables():
 @pytest.mark.toolkit
 @pytest.mark.backends("cpu")
 def test_other_threads_run_during_a_wait_and_can_cancel():
-    kernel = gp.Kernel("__global__ void forever(volatile int* flag) { *flag = 1; while (*flag) {} }")
+    kernel = gp.Kernel(
+        "__global__ void forever(volatile int* flag) { *flag = 1; while (*flag) {} }"
+    )
     flag = np.zeros(1, np.int32)
 
     def cancel_once_running():
@@ -170,6 +187,12 @@ def test_other_threads_run_during_a_wait_and_can_cancel():
 
 def test_the_dask_example(root):
     pytest.importorskip("distributed")
-    done = subprocess.run([sys.executable, root / "docs/examples/dask_chunks.py"], capture_output=True, text=True, timeout=300, check=False)
+    done = subprocess.run(
+        [sys.executable, root / "docs/examples/dask_chunks.py"],
+        capture_output=True,
+        text=True,
+        timeout=300,
+        check=False,
+    )
     assert done.returncode == 0, done.stderr
     assert "2 worker processes" in done.stdout

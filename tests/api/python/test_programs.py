@@ -18,7 +18,9 @@ def random_view(rng, shape, wanted):
         step = rng.choice([s for s in (1, 1, 1, -1, 2, -3) if abs(s) * (count - 1) < extent])
         low = rng.randrange(extent - abs(step) * (count - 1))
         high = low + abs(step) * (count - 1)
-        key.append(slice(low, high + 1, step) if step > 0 else slice(high, low - 1 if low else None, step))
+        key.append(
+            slice(low, high + 1, step) if step > 0 else slice(high, low - 1 if low else None, step)
+        )
     return lambda x: x[tuple(key)]
 
 
@@ -66,7 +68,22 @@ def random_step(rng, names):
     def look(xp, v):
         int(v[target][1, 2])
 
-    return rng.choice([combine, combine, broadcast, alias, reshape, assign, copy_view, update, reduce, gather, scatter, look])
+    return rng.choice(
+        [
+            combine,
+            combine,
+            broadcast,
+            alias,
+            reshape,
+            assign,
+            copy_view,
+            update,
+            reduce,
+            gather,
+            scatter,
+            look,
+        ]
+    )
 
 
 @pytest.mark.parametrize("seed", range(40))

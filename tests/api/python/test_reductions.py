@@ -11,7 +11,9 @@ SHAPES = [(1,), (70001,), (3, 5, 7), (301, 3), (3, 2999), (257, 130), (40, 6, 33
 
 
 def subsets(rank):
-    return [axes for count in range(rank + 1) for axes in itertools.combinations(range(rank), count)]
+    return [
+        axes for count in range(rank + 1) for axes in itertools.combinations(range(rank), count)
+    ]
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -20,7 +22,10 @@ def test_every_choice_of_axes(shape):
     x = gp.asarray(host)
     for axes in subsets(len(shape)):
         same(gp.sum(x, axis=axes), np.sum(host, axis=axes))
-        same(gp.max(x.T[::-1], axis=axes, keepdims=True), np.max(host.T[::-1], axis=axes, keepdims=True))
+        same(
+            gp.max(x.T[::-1], axis=axes, keepdims=True),
+            np.max(host.T[::-1], axis=axes, keepdims=True),
+        )
 
 
 @pytest.mark.parametrize("dtype", ALL)
@@ -28,11 +33,18 @@ def test_every_kind(dtype):
     host = sample((5, 9), dtype)
     x = gp.asarray(host)
     names = ["sum", "prod", "mean", "var", "std", "all", "any", "count_nonzero"]
-    names += [] if host.dtype.kind == "c" else ["min", "max", "nanmin", "nanmax", "argmin", "argmax"]
+    names += (
+        [] if host.dtype.kind == "c" else ["min", "max", "nanmin", "nanmax", "argmin", "argmax"]
+    )
     for name, axis in itertools.product(names, (None, 0)):
         expected = np.asarray(getattr(np, name)(host, axis=axis))
         is_rounded = expected.dtype.kind in "fc"
-        same(getattr(gp, name)(x, axis=axis), expected, 30 * is_rounded, 1e-6 * (expected.dtype in ("float32", "complex64")))
+        same(
+            getattr(gp, name)(x, axis=axis),
+            expected,
+            30 * is_rounded,
+            1e-6 * (expected.dtype in ("float32", "complex64")),
+        )
 
 
 def test_nan_and_ties():
@@ -63,8 +75,10 @@ def test_long_float_sums_are_accurate_and_repeatable(run_python):
     code = """
 ones = gp.asarray(np.ones((2**25, 2), np.float32))
 noise = gp.random.Generator(1).standard_normal((999, 4001)) ** 3
-print(float(gp.sum(ones[:, 0])), gp.sum(ones, axis=0).tolist(), float(gp.cumulative_sum(ones[:, 1])[-1]))
-print(float(gp.sum(noise)).hex(), gp.sum(noise, axis=0).tolist()[::500], float(gp.cumulative_sum(noise.reshape(-1))[-1]).hex())
+print(float(gp.sum(ones[:, 0])), gp.sum(ones, axis=0).tolist(),
+      float(gp.cumulative_sum(ones[:, 1])[-1]))
+print(float(gp.sum(noise)).hex(), gp.sum(noise, axis=0).tolist()[::500],
+      float(gp.cumulative_sum(noise.reshape(-1))[-1]).hex())
 """
     outputs = {run_python(code, OMP_NUM_THREADS=threads) for threads in (1, 8, 3)}
     assert len(outputs) == 1
@@ -107,7 +121,12 @@ def test_scans_of_every_type(dtype):
 def test_sorting_is_stable(shape, dtype):
     host = sample(shape, dtype)
     if host.dtype.kind == "f":
-        host.flat[::17], host.flat[::19], host.flat[::23], host.flat[::29] = np.nan, -np.inf, 0.0, -0.0
+        host.flat[::17], host.flat[::19], host.flat[::23], host.flat[::29] = (
+            np.nan,
+            -np.inf,
+            0.0,
+            -0.0,
+        )
     elif host.dtype.kind != "b":
         host.flat[::7], host.flat[::11] = np.iinfo(dtype).max, np.iinfo(dtype).min
     x = gp.asarray(host)
@@ -122,7 +141,10 @@ def test_searching_and_sets():
     host = sample((7, 11), "int32")
     x, ordered = gp.asarray(host), np.sort(host[0])
     for side in ("left", "right"):
-        same(gp.searchsorted(gp.asarray(ordered), x, side=side), np.searchsorted(ordered, host, side=side))
+        same(
+            gp.searchsorted(gp.asarray(ordered), x, side=side),
+            np.searchsorted(ordered, host, side=side),
+        )
     for ours, theirs in zip(gp.unique_all(x), np.unique_all(host), strict=True):
         same(ours, theirs)
     for ours, theirs in zip(gp.nonzero(x > 0), np.nonzero(host > 0), strict=True):

@@ -19,7 +19,10 @@ BOOST_AUTO_TEST_SUITE(cuda_declarations)
 
 BOOST_AUTO_TEST_CASE(match_the_toolkits) {
   using namespace gpulib::cuda;
-#define CHECK_FUNCTION(name, version, ...) BOOST_TEST(passing(PFN_##name##_v##version{}) == passing(static_cast<int (*)(__VA_ARGS__)>(nullptr)), #name);
+#define CHECK_FUNCTION(name, version, ...)                                                       \
+  BOOST_TEST(                                                                                    \
+      passing(PFN_##name##_v##version{}) == passing(static_cast<int (*)(__VA_ARGS__)>(nullptr)), \
+      #name);
   GPULIB_CUDA_FUNCTIONS(CHECK_FUNCTION)
 #define CHECK_CONSTANT(name, vendor_name, value) BOOST_TEST(name == static_cast<int>(vendor_name));
   GPULIB_CUDA_CONSTANTS(CHECK_CONSTANT)

@@ -9,13 +9,21 @@ namespace {
 
 class Divergence {
  public:
-  explicit Divergence(Plan& plan) : plan_(plan), blocks_(plan.graph.blocks), visited_(blocks_.size(), -1), found_(plan.crossing_registers.size()), written_(found_), stepping_(found_) {
-    for (size_t number = 0; number < stepping_.size(); ++number) stepping_[number] = plan.shape(plan.crossing_registers[number]).lane_step() != 0;
+  explicit Divergence(Plan& plan)
+      : plan_(plan),
+        blocks_(plan.graph.blocks),
+        visited_(blocks_.size(), -1),
+        found_(plan.crossing_registers.size()),
+        written_(found_),
+        stepping_(found_) {
+    for (size_t number = 0; number < stepping_.size(); ++number)
+      stepping_[number] = plan.shape(plan.crossing_registers[number]).lane_step() != 0;
     for (const Block& block : blocks_) {
       auto& writes = writes_.emplace_back();
       for (const Op& op : block.ops) {
         for (const int reg : op.results) {
-          if (reg >= 0 && plan.registers[reg].crossing >= 0) writes.push_back(plan.registers[reg].crossing);
+          if (reg >= 0 && plan.registers[reg].crossing >= 0)
+            writes.push_back(plan.registers[reg].crossing);
         }
       }
     }
@@ -30,13 +38,15 @@ class Divergence {
 
  private:
   void follow(int branch) {
-    // Each waiting group has a label. A block that two labels reach is a join, and starts a new label.
+    // Each waiting group has a label. A block that two labels reach is a join, and starts a new
+    // label.
     std::map<int, int> waiting;
     std::vector<int> joins;
     const auto arrive = [&](int block, int label) {
       if (blocks_[block].only_exits()) return;
       if (const auto other = waiting.find(block); other != waiting.end()) {
-        if (std::exchange(other->second, other->second == label ? label : block) != label) joins.push_back(block);
+        if (std::exchange(other->second, other->second == label ? label : block) != label)
+          joins.push_back(block);
       } else if (visited_[block] != branch) {
         waiting.emplace(block, label);
       }
@@ -50,7 +60,8 @@ class Divergence {
       visited_[block] = branch;
       loops |= blocks_[block].end == Block::End::latch;
       for (const int number : writes_[block]) written_.set(number);
-      for (int side = 0; side < blocks_[block].successors(); ++side) arrive(blocks_[block].next[side], label);
+      for (int side = 0; side < blocks_[block].successors(); ++side)
+        arrive(blocks_[block].next[side], label);
     }
     // Lanes leave a loop over indices in a few groups, which are better apart than with gathers.
     if (loops && !plan_.registers[blocks_[branch].condition].follows_data) written_ -= stepping_;
@@ -73,7 +84,8 @@ std::vector<int> find_divergent_registers(Plan& plan) {
   Divergence divergence(plan);
   const RegisterSet& found = divergence.find();
   std::vector<int> registers;
-  for (size_t number = found.find_first(); number != RegisterSet::npos; number = found.find_next(number)) {
+  for (size_t number = found.find_first(); number != RegisterSet::npos;
+       number = found.find_next(number)) {
     registers.push_back(plan.crossing_registers[number]);
   }
   return registers;

@@ -9,24 +9,30 @@ namespace {
 
 constexpr size_t max_distance = 64;  // in ops
 
-bool reads(const Op& op, int reg) { return reg >= 0 && std::ranges::count(op.inputs, reg, &Input::reg) > 0; }
+bool reads(const Op& op, int reg) {
+  return reg >= 0 && std::ranges::count(op.inputs, reg, &Input::reg) > 0;
+}
 
 bool share_registers(const Op& a, const Op& b) {
   const auto disturbs = [](const Op& writer, const Op& other) {
-    return std::ranges::any_of(writer.results, [&](int reg) { return reads(other, reg) || (reg >= 0 && std::ranges::count(other.results, reg) > 0); });
+    return std::ranges::any_of(writer.results, [&](int reg) {
+      return reads(other, reg) || (reg >= 0 && std::ranges::count(other.results, reg) > 0);
+    });
   };
   return disturbs(a, b) || disturbs(b, a);
 }
 
 bool is_same_array(const Op& a, const Op& b) {
-  return a.opcode == b.opcode && a.inputs[0].reg == b.inputs[0].reg && a.type == b.type && a.space == b.space && !b.orders_memory();
+  return a.opcode == b.opcode && a.inputs[0].reg == b.inputs[0].reg && a.type == b.type &&
+         a.space == b.space && !b.orders_memory();
 }
 
 bool may_swap(const Op& access, const Op& other) {
   if (share_registers(access, other)) return false;
   if (other.opcode < Opcode::ld) return true;
   if (access.opcode == Opcode::ld) return other.opcode == Opcode::ld && !other.orders_memory();
-  const bool apart = access.offset + access.access_bytes() <= other.offset || other.offset + other.access_bytes() <= access.offset;
+  const bool apart = access.offset + access.access_bytes() <= other.offset ||
+                     other.offset + other.access_bytes() <= access.offset;
   return is_same_array(access, other) && apart;
 }
 
@@ -37,8 +43,12 @@ bool join_one(std::vector<Op>& ops, size_t first, int64_t stride) {
     const Op &a = ops[first], &b = ops[second];
     if (!is_same_array(a, b) || share_registers(a, b)) continue;
     const Op &low = a.offset < b.offset ? a : b, &high = a.offset < b.offset ? b : a;
-    if (low.offset + low.access_bytes() != high.offset || a.access_bytes() + b.access_bytes() > stride) continue;
-    if (!std::all_of(&ops[first + 1], &ops[second], [&](const Op& other) { return may_swap(loads ? b : a, other); })) return false;
+    if (low.offset + low.access_bytes() != high.offset ||
+        a.access_bytes() + b.access_bytes() > stride)
+      continue;
+    if (!std::all_of(&ops[first + 1], &ops[second],
+                     [&](const Op& other) { return may_swap(loads ? b : a, other); }))
+      return false;
     Op joined = low;
     joined.results.insert(joined.results.end(), high.results.begin(), high.results.end());
     joined.inputs.insert(joined.inputs.end(), high.inputs.begin() + 1, high.inputs.end());
@@ -56,9 +66,11 @@ bool join_field_accesses(Plan& plan) {
   for (Block& block : plan.graph.blocks) {
     for (size_t i = 0; i < block.ops.size();) {
       const Op& op = block.ops[i];
-      const bool is_plain = (op.opcode == Opcode::ld || op.opcode == Opcode::st) && op.space != Space::local && !op.orders_memory();
+      const bool is_plain = (op.opcode == Opcode::ld || op.opcode == Opcode::st) &&
+                            op.space != Space::local && !op.orders_memory();
       const int64_t stride = is_plain ? plan.shape(op.inputs[0].reg).lane_step() : 0;
-      if (stride > 0 && stride <= int64_t{max_elements} * op.type.bytes() && join_one(block.ops, i, stride)) {
+      if (stride > 0 && stride <= int64_t{max_elements} * op.type.bytes() &&
+          join_one(block.ops, i, stride)) {
         changed = true;
       } else {
         ++i;

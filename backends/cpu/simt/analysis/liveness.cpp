@@ -49,7 +49,9 @@ void drop_unneeded_ops(Plan& plan) {
   }
   for (Block& block : plan.graph.blocks) {
     std::erase_if(block.ops, [&](const Op& op) {
-      return is_removable(op) && std::ranges::none_of(op.results, [&](int reg) { return reg >= 0 && plan.registers[reg].is_read; });
+      return is_removable(op) && std::ranges::none_of(op.results, [&](int reg) {
+               return reg >= 0 && plan.registers[reg].is_read;
+             });
     });
   }
 }
@@ -76,7 +78,9 @@ void find_liveness(Plan& plan) {
   }
   const size_t crossing = plan.crossing_registers.size();
   if (crossing * count > max_set_bits) {
-    fail(GPULIB_ERROR_COMPILE, "it has {} blocks and {} registers that outlive one; the limit on their product is {}", count, crossing, max_set_bits);
+    fail(GPULIB_ERROR_COMPILE,
+         "it has {} blocks and {} registers that outlive one; the limit on their product is {}",
+         count, crossing, max_set_bits);
   }
 
   plan.stops.resize(count, {.live = RegisterSet(crossing), .dirty = RegisterSet(crossing)});
@@ -84,10 +88,13 @@ void find_liveness(Plan& plan) {
   for (bool changed = true; std::exchange(changed, false);) {
     for (int b = count - 1; b >= 0; --b) {
       live.reset();
-      for (int side = 0; side < blocks[b].successors(); ++side) live |= plan.stops[blocks[b].next[side]].live;
-      each_access(blocks[b], [](int) {}, [&](int reg) {
-        if (plan.registers[reg].crossing >= 0) live.reset(plan.registers[reg].crossing);
-      });
+      for (int side = 0; side < blocks[b].successors(); ++side)
+        live |= plan.stops[blocks[b].next[side]].live;
+      each_access(
+          blocks[b], [](int) {},
+          [&](int reg) {
+            if (plan.registers[reg].crossing >= 0) live.reset(plan.registers[reg].crossing);
+          });
       for (const int number : read_first[b]) live.set(number);
       if (live == plan.stops[b].live) continue;
       plan.stops[b].live = live;

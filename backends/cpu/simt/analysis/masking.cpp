@@ -26,8 +26,10 @@ int find_meeting(const Plan& plan, const std::vector<Predecessors>& predecessors
     size += block.ops.size() + 1;
     if (size > max_masked_ops || (block.end != End::jump && block.end != End::branch)) return 0;
     if (predecessors[b].first < branch || predecessors[b].last > b) return 0;
-    if (std::ranges::any_of(block.ops, [](const Op& op) { return op.opcode > Opcode::atom; })) return 0;
-    for (int side = 0; side < block.successors(); ++side) meeting = std::max(meeting, block.next[side]);
+    if (std::ranges::any_of(block.ops, [](const Op& op) { return op.opcode > Opcode::atom; }))
+      return 0;
+    for (int side = 0; side < block.successors(); ++side)
+      meeting = std::max(meeting, block.next[side]);
   }
   // Lanes that exit need no parking, and the rest of a whole gang then needs no masks.
   return blocks[meeting].only_exits() ? 0 : meeting;
@@ -39,14 +41,18 @@ std::vector<int> find_blended(const Plan& plan, int branch, int meeting) {
   for (int b = branch + 1; b < meeting; ++b) {
     for (const Op& op : plan.graph.blocks[b].ops) {
       for (const int reg : op.results) {
-        if (reg >= 0 && plan.registers[reg].crossing >= 0 && !plan.registers[reg].invariant) ++writes[reg];
+        if (reg >= 0 && plan.registers[reg].crossing >= 0 && !plan.registers[reg].invariant)
+          ++writes[reg];
       }
     }
   }
   std::vector<int> blended;
   for (const auto& [reg, count] : writes) {
-    const auto is_live = [&, number = plan.registers[reg].crossing](int block) { return plan.stops[block].live[number]; };
-    if (count > 1 || std::ranges::any_of(plan.graph.blocks[branch].next, is_live)) blended.push_back(reg);
+    const auto is_live = [&, number = plan.registers[reg].crossing](int block) {
+      return plan.stops[block].live[number];
+    };
+    if (count > 1 || std::ranges::any_of(plan.graph.blocks[branch].next, is_live))
+      blended.push_back(reg);
   }
   return blended;
 }
@@ -63,17 +69,21 @@ void find_masked_regions(Plan& plan) {
     }
   }
   for (int branch = 0; branch < std::ssize(blocks); ++branch) {
-    const int meeting = plan.diverges(blocks[branch]) ? find_meeting(plan, predecessors, branch) : 0;
+    const int meeting =
+        plan.diverges(blocks[branch]) ? find_meeting(plan, predecessors, branch) : 0;
     if (meeting == 0) continue;
     std::vector<int> blended = find_blended(plan, branch, meeting);
-    if (std::ranges::any_of(blended, [&](int reg) { return plan.shape(reg).form != Shape::Form::varying; })) continue;
+    if (std::ranges::any_of(blended,
+                            [&](int reg) { return plan.shape(reg).form != Shape::Form::varying; }))
+      continue;
     plan.stops[branch].meeting = meeting;
     plan.stops[branch].blended = std::move(blended);
     for (int b = branch + 1; b < meeting; ++b) {
       plan.stops[b].is_masked = true;
       plan.stops[b].is_join = false;
     }
-    plan.stops[meeting].is_join &= predecessors[meeting].first < branch || predecessors[meeting].last > meeting;
+    plan.stops[meeting].is_join &=
+        predecessors[meeting].first < branch || predecessors[meeting].last > meeting;
     branch = meeting - 1;
   }
 }

@@ -10,14 +10,18 @@ namespace {
 using End = Block::End;
 constexpr int max_loop_depth = 1000;
 
-std::span<int> successors(Block& block) { return {block.next.data(), static_cast<size_t>(block.successors())}; }
+std::span<int> successors(Block& block) {
+  return {block.next.data(), static_cast<size_t>(block.successors())};
+}
 
 void bypass_empty_blocks(std::vector<Block>& blocks) {
   constexpr int max_hops = 16;  // which also ends the search in an empty endless loop
   for (Block& block : blocks) {
     if (block.end == End::wait) continue;
     for (int& next : successors(block)) {
-      for (int hop = 0; hop < max_hops && blocks[next].ops.empty() && blocks[next].end == End::jump; ++hop) next = blocks[next].next[0];
+      for (int hop = 0; hop < max_hops && blocks[next].ops.empty() && blocks[next].end == End::jump;
+           ++hop)
+        next = blocks[next].next[0];
     }
     if (block.end == End::branch && block.next[0] == block.next[1]) block.end = End::jump;
   }
@@ -25,7 +29,8 @@ void bypass_empty_blocks(std::vector<Block>& blocks) {
 
 /// A depth-first search from block 0. A block that was not reached has the times -1.
 struct Search {
-  explicit Search(const std::vector<Block>& blocks) : entered(blocks.size(), -1), left(blocks.size(), -1) {
+  explicit Search(const std::vector<Block>& blocks)
+      : entered(blocks.size(), -1), left(blocks.size(), -1) {
     std::vector<std::pair<int, int>> path = {{0, blocks[0].successors()}};
     int time = entered[0] = 0;
     while (!path.empty()) {
@@ -43,7 +48,9 @@ struct Search {
     }
   }
 
-  bool is_ancestor(int ancestor, int block) const { return entered[ancestor] <= entered[block] && left[block] <= left[ancestor]; }
+  bool is_ancestor(int ancestor, int block) const {
+    return entered[ancestor] <= entered[block] && left[block] <= left[ancestor];
+  }
 
   std::vector<int> entered, left;
 };
@@ -69,7 +76,8 @@ void add_latches(std::vector<Block>& blocks) {
 bool may_wait_on_memory(const Op& op) {
   if (op.opcode == Opcode::atom) return !op.results.empty();
   return op.opcode == Opcode::fence || op.opcode == Opcode::timer ||
-         (op.opcode == Opcode::ld && (op.has("volatile") || op.has("relaxed") || op.has("acquire") || op.has("cv") || op.has("cg")));
+         (op.opcode == Opcode::ld && (op.has("volatile") || op.has("relaxed") ||
+                                      op.has("acquire") || op.has("cv") || op.has("cg")));
 }
 
 /// An atomic whose result nothing reads cannot be what a loop waits on.
@@ -84,22 +92,28 @@ void drop_unread_atomic_results(Graph& graph) {
   }
   for (Block& block : graph.blocks) {
     for (Op& op : block.ops) {
-      if (op.opcode == Opcode::atom && !op.results.empty() && (op.results[0] < 0 || !is_read[op.results[0]])) op.results.clear();
+      if (op.opcode == Opcode::atom && !op.results.empty() &&
+          (op.results[0] < 0 || !is_read[op.results[0]]))
+        op.results.clear();
     }
   }
 }
 
 /// For each block, the positions of the headers of the loops that it is in, outermost first.
-std::vector<std::vector<int>> find_loops(std::vector<Block>& blocks, const Search& search, const std::vector<int>& reached) {
+std::vector<std::vector<int>> find_loops(std::vector<Block>& blocks, const Search& search,
+                                         const std::vector<int>& reached) {
   std::vector<std::vector<int>> predecessors(blocks.size()), nests(blocks.size());
   for (const int from : reached) {
     for (const int to : successors(blocks[from])) predecessors[to].push_back(from);
   }
   for (const int header : reached) {
     const int position = -search.left[header];
-    const auto latch = std::ranges::find_if(predecessors[header], [&](int from) { return blocks[from].end == End::latch; });
+    const auto latch = std::ranges::find_if(
+        predecessors[header], [&](int from) { return blocks[from].end == End::latch; });
     if (latch == predecessors[header].end()) continue;
-    if (nests[header].size() >= max_loop_depth) fail(GPULIB_ERROR_COMPILE, "its loops are nested deeper than the limit of {}", max_loop_depth);
+    if (nests[header].size() >= max_loop_depth)
+      fail(GPULIB_ERROR_COMPILE, "its loops are nested deeper than the limit of {}",
+           max_loop_depth);
     for (std::vector<int> unvisited = {*latch}; !unvisited.empty();) {
       const int block = unvisited.back();
       unvisited.pop_back();
@@ -107,7 +121,8 @@ std::vector<std::vector<int>> find_loops(std::vector<Block>& blocks, const Searc
       if (is_known || (block != *latch && !search.is_ancestor(header, block))) continue;
       nests[block].push_back(position);
       blocks[*latch].polls |= std::ranges::any_of(blocks[block].ops, may_wait_on_memory);
-      if (block != header) unvisited.insert(unvisited.end(), predecessors[block].begin(), predecessors[block].end());
+      if (block != header)
+        unvisited.insert(unvisited.end(), predecessors[block].begin(), predecessors[block].end());
     }
   }
   return nests;
@@ -132,7 +147,8 @@ void order_blocks(Graph& graph) {
     blocks[block].loop_depth = static_cast<int>(keys[block].size());
     keys[block].push_back(blocks[block].end == End::latch ? INT_MAX : -search.left[block]);
   }
-  std::ranges::stable_sort(order, {}, [&](int block) -> const std::vector<int>& { return keys[block]; });
+  std::ranges::stable_sort(order, {},
+                           [&](int block) -> const std::vector<int>& { return keys[block]; });
 
   std::vector<int> position(blocks.size());
   std::vector<Block> sorted;

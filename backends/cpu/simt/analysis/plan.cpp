@@ -18,33 +18,40 @@ constexpr Extents line_of_threads = {512, 1, 1};
 
 template <typename Test>
 bool any_op(const Graph& graph, Test test) {
-  return std::ranges::any_of(graph.blocks, [&](const Block& block) { return std::ranges::any_of(block.ops, test); });
+  return std::ranges::any_of(
+      graph.blocks, [&](const Block& block) { return std::ranges::any_of(block.ops, test); });
 }
 
 bool knows_warps(const Op& op) {
-  if (op.opcode == Opcode::special) return op.special >= Special::laneid && op.special <= Special::lanemask_gt;
+  if (op.opcode == Opcode::special)
+    return op.special >= Special::laneid && op.special <= Special::lanemask_gt;
   return op.opcode == Opcode::warp_sync || op.opcode == Opcode::activemask;
 }
 
 bool is_unusual_barrier(const Op& op) {
-  return op.opcode == Opcode::barrier && !(op.has("sync") && op.inputs.size() == 1 && op.inputs[0].is_integer() && op.inputs[0].value == 0);
+  return op.opcode == Opcode::barrier && !(op.has("sync") && op.inputs.size() == 1 &&
+                                           op.inputs[0].is_integer() && op.inputs[0].value == 0);
 }
 
 Geometry choose_geometry(const Graph& graph, const Extents& block, bool plain_barriers) {
   const int lines = block[1] * block[2];
   const bool warps_matter = !plain_barriers || any_op(graph, knows_warps);
   // The scheduler counts arrivals at an unusual barrier by gangs, so those must be warps.
-  int lanes = target_isa() == Isa::avx512 && plain_barriers && block[0] * lines > warp_size ? max_lanes : warp_size;
+  int lanes = target_isa() == Isa::avx512 && plain_barriers && block[0] * lines > warp_size
+                  ? max_lanes
+                  : warp_size;
   int pitch = block[0];
   if (lines == 1) {
     pitch = static_cast<int>(round_up(pitch, lanes));
   } else if (!warps_matter && pitch > 8) {
     pitch = static_cast<int>(round_up(pitch, 16));
   }
-  int row_lanes = std::min(1 << std::countr_zero<unsigned>(pitch), warps_matter ? warp_size : lanes);
+  int row_lanes =
+      std::min(1 << std::countr_zero<unsigned>(pitch), warps_matter ? warp_size : lanes);
   if (row_lanes * max_rows < warp_size) row_lanes = lanes;
   lanes = std::min(lanes, row_lanes * max_rows);
-  return {block, pitch, lanes, row_lanes, static_cast<int>(ceil_div(int64_t{pitch} * lines, lanes))};
+  return {block, pitch, lanes, row_lanes,
+          static_cast<int>(ceil_div(int64_t{pitch} * lines, lanes))};
 }
 
 /// Lanes that gather go no faster than single threads, which also waste nothing on divergence.
@@ -57,7 +64,8 @@ bool mostly_gathers(const Plan& plan) {
       ops += weight;
       if (!op.accesses_memory()) continue;
       const Plan::Register& address = plan.registers[op.inputs[0].reg];
-      if (address.shape.has_vector() ? !address.follows_threads : address.shape.lane_step() > 64) gathers += weight;
+      if (address.shape.has_vector() ? !address.follows_threads : address.shape.lane_step() > 64)
+        gathers += weight;
     }
   }
   return gathers * ops_per_gather > ops;
@@ -79,9 +87,11 @@ void cut_chunks(Plan& plan) {
   plan.chunk_starts = {0};
   for (int b = 0; b < std::ssize(plan.stops); ++b) {
     const Block& block = plan.graph.blocks[b];
-    const bool in_loop = block.loop_depth > 0 && plan.graph.blocks[std::max(b - 1, 0)].loop_depth > 0;
+    const bool in_loop =
+        block.loop_depth > 0 && plan.graph.blocks[std::max(b - 1, 0)].loop_depth > 0;
     // A published value is handed over in a register unless the wait really waits.
-    const bool may_cut = !plan.stops[b].wait && !plan.stops[b].is_masked && block.end != End::latch && !block.only_exits();
+    const bool may_cut = !plan.stops[b].wait && !plan.stops[b].is_masked &&
+                         block.end != End::latch && !block.only_exits();
     if (may_cut && size > (in_loop ? loop_chunk_ops : chunk_ops)) {
       plan.chunk_starts.push_back(b);
       size = 0;
@@ -102,9 +112,11 @@ void mark_entries(Plan& plan) {
     here.is_full_entry |= here.is_join && block.loop_depth == 0;
     for (int side = 0; side < block.successors(); ++side) {
       Plan::Stop& next = plan.stops[block.next[side]];
-      const bool leaves = next.chunk != here.chunk || block.polls || (next.wait && next.wait->opcode == Opcode::barrier);
+      const bool leaves = next.chunk != here.chunk || block.polls ||
+                          (next.wait && next.wait->opcode == Opcode::barrier);
       next.is_full_entry |= leaves;
-      next.is_entry |= leaves || next.wait || (plan.diverges(block) && here.meeting == 0 && !here.is_masked);
+      next.is_entry |=
+          leaves || next.wait || (plan.diverges(block) && here.meeting == 0 && !here.is_masked);
     }
   }
 }
@@ -117,7 +129,8 @@ void find_dirty_registers(Plan& plan) {
       RegisterSet dirty = plan.stops[b].dirty;
       for (const Op& op : block.ops) {
         for (const int reg : op.results) {
-          if (reg >= 0 && plan.registers[reg].crossing >= 0) dirty.set(plan.registers[reg].crossing);
+          if (reg >= 0 && plan.registers[reg].crossing >= 0)
+            dirty.set(plan.registers[reg].crossing);
         }
       }
       for (int side = 0; side < block.successors(); ++side) {
@@ -138,32 +151,43 @@ void assign_slots(Plan& plan) {
     if (info.invariant) continue;
     saved.set(info.crossing);
     info.first_scalar = plan.scalar_words;
-    plan.scalar_words += info.shape.scalar_count(rows) * static_cast<int>(ceil_div(plan.graph.registers[reg].bits, 64));
+    plan.scalar_words += info.shape.scalar_count(rows) *
+                         static_cast<int>(ceil_div(plan.graph.registers[reg].bits, 64));
     info.vector_offset = plan.vector_bytes;
-    if (info.shape.has_vector()) plan.vector_bytes += round_up(int64_t{plan.geometry.lanes} * plan.graph.registers[reg].bytes(), 64);
+    if (info.shape.has_vector())
+      plan.vector_bytes +=
+          round_up(int64_t{plan.geometry.lanes} * plan.graph.registers[reg].bytes(), 64);
   }
   for (Plan::Stop& stop : plan.stops) {
     stop.live &= saved;
-    for (size_t number = stop.live.find_first(); stop.is_entry && number != RegisterSet::npos; number = stop.live.find_next(number)) {
+    for (size_t number = stop.live.find_first(); stop.is_entry && number != RegisterSet::npos;
+         number = stop.live.find_next(number)) {
       const int reg = plan.crossing_registers[number];
-      const auto words = plan.shape(reg).scalar_count(rows) * ceil_div(plan.graph.registers[reg].bits, 64);
-      for (int word = 0; word < words; ++word) stop.scalars.push_back(plan.registers[reg].first_scalar + word);
+      const auto words =
+          plan.shape(reg).scalar_count(rows) * ceil_div(plan.graph.registers[reg].bits, 64);
+      for (int word = 0; word < words; ++word)
+        stop.scalars.push_back(plan.registers[reg].first_scalar + word);
     }
   }
 }
 
 }  // namespace
 
-Plan::Plan(Graph lowered, const Extents& block, bool wide_grid) : graph(std::move(lowered)), launched_block(block), registers(graph.registers.size()) {
+Plan::Plan(Graph lowered, const Extents& block, bool wide_grid)
+    : graph(std::move(lowered)), launched_block(block), registers(graph.registers.size()) {
   order_blocks(graph);
   has_loops = std::ranges::count(graph.blocks, End::latch, &Block::end) > 0;
   polls = std::ranges::any_of(graph.blocks, &Block::polls);
   plain_barriers = !any_op(graph, is_unusual_barrier);
-  gangs_are_independent = !polls && !any_op(graph, [](const Op& op) { return op.opcode == Opcode::barrier; });
-  const bool threads_are_independent = gangs_are_independent && !any_op(graph, knows_warps) && graph.static_shared_bytes == 0 && !graph.uses_dynamic_shared;
+  gangs_are_independent =
+      !polls && !any_op(graph, [](const Op& op) { return op.opcode == Opcode::barrier; });
+  const bool threads_are_independent = gangs_are_independent && !any_op(graph, knows_warps) &&
+                                       graph.static_shared_bytes == 0 && !graph.uses_dynamic_shared;
   // Long lines stream through memory, but the lanes of a compact tile tend to loop alike.
-  const bool prefers_lines = wide_grid && block[1] * block[2] > 1 && (!has_loops || block[0] % 16 != 0);
-  const bool reshaped = threads_are_independent && prefers_lines && reshape_blocks(graph, block, line_of_threads);
+  const bool prefers_lines =
+      wide_grid && block[1] * block[2] > 1 && (!has_loops || block[0] % 16 != 0);
+  const bool reshaped =
+      threads_are_independent && prefers_lines && reshape_blocks(graph, block, line_of_threads);
   geometry = choose_geometry(graph, reshaped ? line_of_threads : block, plain_barriers);
 
   find_liveness(*this);
@@ -183,7 +207,8 @@ Plan::Plan(Graph lowered, const Extents& block, bool wide_grid) : graph(std::mov
 }
 
 bool Plan::loads_by_row(const Op& load) const {
-  const bool private_to_thread = load.space == Space::local || (load.space == Space::generic && graph.has_generic_locals);
+  const bool private_to_thread =
+      load.space == Space::local || (load.space == Space::generic && graph.has_generic_locals);
   return !private_to_thread && shape(load.inputs[0].reg).is_constant_in_rows();
 }
 

@@ -24,12 +24,15 @@ inline constexpr int max_lanes = 64, max_rows = 4;
 /// The most values that a thread moves in one access.
 inline constexpr int max_elements = 8;
 
-/// Thread (x, y, z) has the number x + pitch * (y + block[1] * z), and gangs take consecutive numbers.
+/// Thread (x, y, z) has the number x + pitch * (y + block[1] * z), and gangs take consecutive
+/// numbers.
 struct Geometry {
   int rows() const { return lanes / row_lanes; }
   /// Whether x rises by one from lane to lane in each row, with y and z fixed.
   bool has_linear_rows() const { return pitch % row_lanes == 0; }
-  Extents thread(int number) const { return {number % pitch, number / pitch % block[1], number / pitch / block[1]}; }
+  Extents thread(int number) const {
+    return {number % pitch, number / pitch % block[1], number / pitch / block[1]};
+  }
 
   Extents block;
   int pitch;  ///< more than block[0] where idle lanes pad each line of threads
@@ -48,10 +51,16 @@ struct Shape {
   };
 
   bool has_vector() const { return form >= Form::indexed; }
-  bool is_constant_in_rows() const { return form == Form::uniform || (form == Form::linear && stride == 0); }
+  bool is_constant_in_rows() const {
+    return form == Form::uniform || (form == Form::linear && stride == 0);
+  }
   /// From lane to lane, where that is known; or else 0.
-  int64_t lane_step() const { return form == Form::widened ? stride * scale : form == Form::linear ? stride : 0; }
-  int scalar_count(int rows) const { return std::array{0, 1, rows, 2 * rows, 1, 0}[static_cast<int>(form)]; }
+  int64_t lane_step() const {
+    return form == Form::widened ? stride * scale : form == Form::linear ? stride : 0;
+  }
+  int scalar_count(int rows) const {
+    return std::array{0, 1, rows, 2 * rows, 1, 0}[static_cast<int>(form)];
+  }
   bool operator==(const Shape&) const = default;
 
   Form form = Form::unset;
@@ -79,7 +88,7 @@ struct Plan {
   };
   struct Stop {
     RegisterSet live;
-    RegisterSet dirty;  ///< may have changed since generated code was entered
+    RegisterSet dirty;         ///< may have changed since generated code was entered
     std::vector<int> scalars;  ///< the live ones, for an entry
     const Op* wait = nullptr;  ///< the barrier or warp_sync that leads here
     int chunk = 0;
@@ -98,7 +107,9 @@ struct Plan {
   Plan& operator=(const Plan&) = delete;
 
   const Shape& shape(int reg) const { return registers[reg].shape; }
-  bool diverges(const Block& block) const { return block.end == Block::End::branch && shape(block.condition).form != Shape::Form::uniform; }
+  bool diverges(const Block& block) const {
+    return block.end == Block::End::branch && shape(block.condition).form != Shape::Form::uniform;
+  }
   /// Whether a load reads one value for each row, or one for all.
   bool loads_by_row(const Op& load) const;
 
@@ -109,7 +120,8 @@ struct Plan {
   std::vector<Stop> stops;  ///< the start of each block
   std::vector<int> crossing_registers;
   std::vector<const Op*> sites;
-  /// Chunk i is the blocks from chunk_starts[i] up to the next. Each is compiled when first reached.
+  /// Chunk i is the blocks from chunk_starts[i] up to the next. Each is compiled when first
+  /// reached.
   std::vector<int> chunk_starts;
   int scalar_words = 0;
   int64_t vector_bytes = 0;
@@ -131,7 +143,8 @@ std::vector<int> find_divergent_registers(Plan& plan);
 void find_masked_regions(Plan& plan);
 /// True if it changed anything, which outdates the shapes.
 bool join_field_accesses(Plan& plan);
-/// Makes the kernel give each thread of the grid the same result in blocks of another shape, if it can.
+/// Makes the kernel give each thread of the grid the same result in blocks of another shape, if it
+/// can.
 bool reshape_blocks(Graph& graph, const Extents& from, const Extents& to);
 
 /// The input that gives its index to a widened or indexed result.

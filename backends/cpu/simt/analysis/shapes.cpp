@@ -16,8 +16,12 @@ constexpr int max_invariant_depth = 16;
 const Shape varying{.form = Form::varying};
 
 int trailing_zeros(int64_t value) { return std::countr_zero(static_cast<uint64_t>(value)); }
-int64_t truncated(uint64_t value, int bits) { return static_cast<int64_t>(value << (64 - bits)) >> (64 - bits); }
-Shape constant(int64_t value) { return {.form = Form::uniform, .zeros = trailing_zeros(value), .constant = value}; }
+int64_t truncated(uint64_t value, int bits) {
+  return static_cast<int64_t>(value << (64 - bits)) >> (64 - bits);
+}
+Shape constant(int64_t value) {
+  return {.form = Form::uniform, .zeros = trailing_zeros(value), .constant = value};
+}
 
 Shape meet(Shape a, const Shape& b) {
   if (a.form == Form::unset) return b;
@@ -27,12 +31,16 @@ Shape meet(Shape a, const Shape& b) {
     a.form = std::max(a.form, b.form);
     return a;
   }
-  return a.form == b.form && a.stride == b.stride && a.scale == b.scale && a.is_signed == b.is_signed ? a : varying;
+  return a.form == b.form && a.stride == b.stride && a.scale == b.scale &&
+                 a.is_signed == b.is_signed
+             ? a
+             : varying;
 }
 
 Shape sum(Shape a, Shape b, int bits) {
   if (a.form < b.form) std::swap(a, b);
-  if (a.constant && b.constant) return constant(truncated(static_cast<uint64_t>(*a.constant) + *b.constant, bits));
+  if (a.constant && b.constant)
+    return constant(truncated(static_cast<uint64_t>(*a.constant) + *b.constant, bits));
   a.constant.reset();
   a.zeros = std::min(a.zeros, b.zeros);
   if (b.form == Form::uniform || (a.form == Form::widened && b.is_constant_in_rows())) return a;
@@ -43,10 +51,13 @@ Shape sum(Shape a, Shape b, int bits) {
 
 Shape product(Shape a, Shape b, int bits) {
   if (a.constant) std::swap(a, b);
-  if (a.constant) return constant(truncated(static_cast<uint64_t>(*a.constant) * *b.constant, bits));
+  if (a.constant)
+    return constant(truncated(static_cast<uint64_t>(*a.constant) * *b.constant, bits));
   a.zeros = std::min(a.zeros + b.zeros, 64);
-  if (a.is_constant_in_rows() && b.is_constant_in_rows()) return {.form = std::max(a.form, b.form), .zeros = a.zeros};
-  if (!b.constant || *b.constant == 0 || *b.constant > max_step || *b.constant < -max_step) return varying;
+  if (a.is_constant_in_rows() && b.is_constant_in_rows())
+    return {.form = std::max(a.form, b.form), .zeros = a.zeros};
+  if (!b.constant || *b.constant == 0 || *b.constant > max_step || *b.constant < -max_step)
+    return varying;
   (a.form == Form::linear ? a.stride : a.scale) *= *b.constant;
   return a;
 }
@@ -54,12 +65,20 @@ Shape product(Shape a, Shape b, int bits) {
 Shape widen(Shape a, bool is_signed) {
   if (a.constant) return constant(is_signed ? *a.constant : static_cast<uint32_t>(*a.constant));
   if (a.is_constant_in_rows()) return a;
-  return {.form = a.form == Form::linear ? Form::widened : Form::indexed, .is_signed = is_signed, .zeros = 0, .stride = a.stride, .scale = 1};
+  return {.form = a.form == Form::linear ? Form::widened : Form::indexed,
+          .is_signed = is_signed,
+          .zeros = 0,
+          .stride = a.stride,
+          .scale = 1};
 }
 
 class ShapeFinder {
  public:
-  explicit ShapeFinder(Plan& plan) : plan_(plan), geometry_(plan.geometry), forced_(plan.registers.size()), definitions_(plan.registers.size()) {
+  explicit ShapeFinder(Plan& plan)
+      : plan_(plan),
+        geometry_(plan.geometry),
+        forced_(plan.registers.size()),
+        definitions_(plan.registers.size()) {
     each_op([&](const Op& op) {
       for (const int reg : op.results) {
         if (reg >= 0) ++definitions_[reg];
@@ -74,7 +93,8 @@ class ShapeFinder {
       for (Plan::Register& reg : plan_.registers) reg.shape = {.form = Form::uniform};
       return find_invariants();
     }
-    // Starting again, instead of refining, lets a pointer be indexed once its index is known to vary.
+    // Starting again, instead of refining, lets a pointer be indexed once its index is known to
+    // vary.
     for (bool again = true; std::exchange(again, false);) {
       propagate();
       find_invariants();
@@ -83,7 +103,8 @@ class ShapeFinder {
         if (!plan_.registers[reg].invariant && plan_.shape(reg).form != Form::varying) force(reg);
       }
       for (int reg = 0; reg < std::ssize(forced_); ++reg) {
-        if (definitions_[reg] > 1 && plan_.shape(reg).form == Form::varying && bits_of(reg) == 32) force(reg);
+        if (definitions_[reg] > 1 && plan_.shape(reg).form == Form::varying && bits_of(reg) == 32)
+          force(reg);
       }
     }
   }
@@ -95,10 +116,13 @@ class ShapeFinder {
   }
 
   int bits_of(int reg) const { return plan_.graph.registers[reg].bits; }
-  bool is_integer_register(int reg, int bits) const { return bits_of(reg) == bits && !plan_.graph.registers[reg].is_float(); }
+  bool is_integer_register(int reg, int bits) const {
+    return bits_of(reg) == bits && !plan_.graph.registers[reg].is_float();
+  }
 
   void propagate() {
-    for (size_t reg = 0; reg < forced_.size(); ++reg) plan_.registers[reg].shape = forced_[reg] || definitions_[reg] == 0 ? varying : Shape();
+    for (size_t reg = 0; reg < forced_.size(); ++reg)
+      plan_.registers[reg].shape = forced_[reg] || definitions_[reg] == 0 ? varying : Shape();
     for (bool changed = true; std::exchange(changed, false);) {
       each_op([&](const Op& op) { changed |= update(op); });
       // What is still unset is defined only in terms of itself.
@@ -119,7 +143,8 @@ class ShapeFinder {
       if (reg < 0) continue;
       if (plan_.shape(reg).form == Form::unset) return false;
       // A multiple that is not known is seldom 1.
-      const bool is_spread = (op.opcode == Opcode::mul || op.opcode == Opcode::mad) && i < 2 && !input(op, 1 - i, op.type.bits).constant;
+      const bool is_spread = (op.opcode == Opcode::mul || op.opcode == Opcode::mad) && i < 2 &&
+                             !input(op, 1 - i, op.type.bits).constant;
       follows |= op.is_pure() && plan_.registers[reg].follows_threads && !is_spread;
       follows_data |= plan_.registers[reg].follows_data;
     }
@@ -129,9 +154,11 @@ class ShapeFinder {
       if (reg < 0) continue;
       Plan::Register& target = plan_.registers[reg];
       Shape given = computed;
-      if (!is_integer_register(reg, result_bits(op))) given = computed.form == Form::uniform ? Shape{.form = Form::uniform} : varying;
+      if (!is_integer_register(reg, result_bits(op)))
+        given = computed.form == Form::uniform ? Shape{.form = Form::uniform} : varying;
       const Shape merged = meet(target.shape, given);
-      changed |= merged != target.shape || (follows && !target.follows_threads) || (follows_data && !target.follows_data);
+      changed |= merged != target.shape || (follows && !target.follows_threads) ||
+                 (follows_data && !target.follows_data);
       target.shape = merged;
       target.follows_threads |= follows;
       target.follows_data |= follows_data;
@@ -139,20 +166,28 @@ class ShapeFinder {
     return changed;
   }
 
-  static int result_bits(const Op& op) { return op.opcode == Opcode::setp ? 0 : op.type.bits * (op.has("wide") ? 2 : 1); }
+  static int result_bits(const Op& op) {
+    return op.opcode == Opcode::setp ? 0 : op.type.bits * (op.has("wide") ? 2 : 1);
+  }
 
   Shape tidy(Shape shape) const {
-    if (shape.form == Form::varying || std::abs(shape.stride) > max_step || std::abs(shape.scale) > max_step) return varying;
-    if (shape.form == Form::linear && shape.stride == 0 && geometry_.rows() == 1) shape.form = Form::uniform;
+    if (shape.form == Form::varying || std::abs(shape.stride) > max_step ||
+        std::abs(shape.scale) > max_step)
+      return varying;
+    if (shape.form == Form::linear && shape.stride == 0 && geometry_.rows() == 1)
+      shape.form = Form::uniform;
     return shape;
   }
 
   /// Input i, read as an integer of this many bits.
   Shape input(const Op& op, size_t i, int bits) const {
     const Input& given = op.inputs[i];
-    if (given.reg < 0) return given.is_integer() ? constant(truncated(given.value, bits)) : Shape{.form = Form::uniform};
+    if (given.reg < 0)
+      return given.is_integer() ? constant(truncated(given.value, bits))
+                                : Shape{.form = Form::uniform};
     const Shape& shape = plan_.shape(given.reg);
-    if (is_integer_register(given.reg, bits) && !given.negated && given.selector.empty()) return shape;
+    if (is_integer_register(given.reg, bits) && !given.negated && given.selector.empty())
+      return shape;
     return shape.is_constant_in_rows() ? Shape{.form = shape.form} : varying;
   }
 
@@ -160,35 +195,55 @@ class ShapeFinder {
     const int row_zeros = trailing_zeros(geometry_.row_lanes);
     const Shape by_row = geometry_.has_linear_rows() ? Shape{.form = Form::linear} : varying;
     const bool rows_in_warps = geometry_.row_lanes <= warp_size;
-    if (which == Special::tid_x) return geometry_.has_linear_rows() ? Shape{.form = Form::linear, .zeros = row_zeros, .stride = 1} : varying;
+    if (which == Special::tid_x)
+      return geometry_.has_linear_rows()
+                 ? Shape{.form = Form::linear, .zeros = row_zeros, .stride = 1}
+                 : varying;
     if (which == Special::tid_y || which == Special::tid_z) return by_row;
-    if (which == Special::laneid) return rows_in_warps ? Shape{.form = Form::linear, .zeros = row_zeros, .stride = 1} : varying;
+    if (which == Special::laneid)
+      return rows_in_warps ? Shape{.form = Form::linear, .zeros = row_zeros, .stride = 1} : varying;
     if (which == Special::warpid) return rows_in_warps ? Shape{.form = Form::linear} : varying;
-    return which >= Special::lanemask_eq && which <= Special::lanemask_gt ? varying : Shape{.form = Form::uniform};
+    return which >= Special::lanemask_eq && which <= Special::lanemask_gt
+               ? varying
+               : Shape{.form = Form::uniform};
   }
 
   Shape result_shape(const Op& op) const {
     if (op.opcode == Opcode::special) return special_shape(op.special);
     if (op.opcode == Opcode::parameter) return {.form = Form::uniform};
-    if (op.opcode == Opcode::ld && plan_.loads_by_row(op)) return {.form = plan_.shape(op.inputs[0].reg).form};
+    if (op.opcode == Opcode::ld && plan_.loads_by_row(op))
+      return {.form = plan_.shape(op.inputs[0].reg).form};
     if (!op.is_pure()) return varying;
 
-    const bool plain_integers = !op.type.is_float() && !op.second_type.is_float() && op.type.lanes == 1 && op.type.bits >= 16 &&
-                                op.results.size() == 1 && !op.has("sat") && !op.has("pack") && op.opcode != Opcode::setp;
+    const bool plain_integers = !op.type.is_float() && !op.second_type.is_float() &&
+                                op.type.lanes == 1 && op.type.bits >= 16 &&
+                                op.results.size() == 1 && !op.has("sat") && !op.has("pack") &&
+                                op.opcode != Opcode::setp;
     Shape shape = plain_integers && !op.has("hi") ? tidy(integer_shape(op)) : varying;
     if (shape.form != Form::varying) return shape;
     Form widest = Form::uniform;
     for (const Input& given : op.inputs) {
-      if (given.reg >= 0) widest = std::max(widest, plan_.shape(given.reg).is_constant_in_rows() ? plan_.shape(given.reg).form : Form::varying);
+      if (given.reg >= 0)
+        widest = std::max(widest, plan_.shape(given.reg).is_constant_in_rows()
+                                      ? plan_.shape(given.reg).form
+                                      : Form::varying);
     }
-    return widest == Form::uniform || (widest == Form::linear && plain_integers) ? Shape{.form = widest} : varying;
+    return widest == Form::uniform || (widest == Form::linear && plain_integers)
+               ? Shape{.form = widest}
+               : varying;
   }
 
   Shape integer_shape(const Op& op) const {
     const int bits = op.type.bits, wide = result_bits(op);
     const auto operand = [&](size_t i) { return input(op, i, bits); };
-    const auto factor = [&](size_t i) { return wide == bits ? operand(i) : bits == 32 ? widen(operand(i), op.type.is_signed()) : varying; };
-    const auto negative = [&](const Shape& shape) { return tidy(product(shape, constant(-1), bits)); };
+    const auto factor = [&](size_t i) {
+      return wide == bits ? operand(i)
+             : bits == 32 ? widen(operand(i), op.type.is_signed())
+                          : varying;
+    };
+    const auto negative = [&](const Shape& shape) {
+      return tidy(product(shape, constant(-1), bits));
+    };
     switch (op.opcode) {
       case Opcode::mov: return op.inputs.size() == 1 ? operand(0) : varying;
       case Opcode::add: return sum(operand(0), operand(1), bits);
@@ -196,35 +251,44 @@ class ShapeFinder {
       case Opcode::neg: return negative(operand(0));
       case Opcode::bit_not: return sum(negative(operand(0)), constant(-1), bits);
       case Opcode::mul: return product(factor(0), factor(1), wide);
-      case Opcode::mad: return sum(tidy(product(factor(0), factor(1), wide)), input(op, 2, wide), wide);
+      case Opcode::mad:
+        return sum(tidy(product(factor(0), factor(1), wide)), input(op, 2, wide), wide);
       case Opcode::cvt: return conversion_shape(op);
       case Opcode::shl: {
         const auto count = input(op, 1, 32).constant;
-        return count && *count >= 0 && *count < std::min(bits, 32) ? product(operand(0), constant(int64_t{1} << *count), bits) : varying;
+        return count && *count >= 0 && *count < std::min(bits, 32)
+                   ? product(operand(0), constant(int64_t{1} << *count), bits)
+                   : varying;
       }
       case Opcode::shr:
       case Opcode::bit_and:
       case Opcode::bit_or:
-      case Opcode::bit_xor: return bit_field_shape(op.opcode, operand(0), input(op, 1, op.opcode == Opcode::shr ? 32 : bits).constant);
+      case Opcode::bit_xor:
+        return bit_field_shape(op.opcode, operand(0),
+                               input(op, 1, op.opcode == Opcode::shr ? 32 : bits).constant);
       default: return varying;
     }
   }
 
   Shape conversion_shape(const Op& op) const {
     const Shape source = input(op, 0, op.second_type.bits);
-    if (op.second_type.bits == 32 && op.type.bits == 64) return widen(source, op.second_type.is_signed());
+    if (op.second_type.bits == 32 && op.type.bits == 64)
+      return widen(source, op.second_type.is_signed());
     if (op.second_type.bits == op.type.bits) return source;
-    const bool narrows = op.second_type.bits == 64 && op.type.bits == 32 && source.form == Form::widened;
+    const bool narrows =
+        op.second_type.bits == 64 && op.type.bits == 32 && source.form == Form::widened;
     return narrows ? Shape{.form = Form::linear, .stride = source.stride * source.scale} : varying;
   }
 
-  /// Where a base is aligned, the lanes of a row differ only in some low bits, which a constant may miss or cover.
+  /// Where a base is aligned, the lanes of a row differ only in some low bits, which a constant may
+  /// miss or cover.
   Shape bit_field_shape(Opcode opcode, Shape a, std::optional<int64_t> operand) const {
     if (a.form != Form::linear || a.stride <= 0 || !operand) return varying;
     const int64_t c = *operand;
     const int width = std::bit_width(static_cast<uint64_t>(a.stride) * (geometry_.row_lanes - 1));
     const bool aligned = a.zeros >= width;
-    const uint64_t changing = (aligned ? low_bits(width) : ~0ULL) & ~low_bits(std::min(a.zeros, trailing_zeros(a.stride)));
+    const uint64_t changing = (aligned ? low_bits(width) : ~0ULL) &
+                              ~low_bits(std::min(a.zeros, trailing_zeros(a.stride)));
     if (opcode == Opcode::shr) return aligned && c >= width ? Shape{.form = Form::linear} : varying;
     if (opcode == Opcode::bit_and) {
       if ((c & changing) == 0) return {.form = Form::linear, .zeros = trailing_zeros(c)};
@@ -238,8 +302,10 @@ class ShapeFinder {
     std::vector<int> depth(plan_.registers.size());
     for (Plan::Register& reg : plan_.registers) reg.invariant = nullptr;
     each_op([&](const Op& op) {
-      const bool cheap = op.is_pure() && (op.opcode == Opcode::mov || !op.type.is_float()) && op.opcode != Opcode::div && op.opcode != Opcode::rem;
-      const bool given = op.opcode == Opcode::parameter || (op.opcode == Opcode::special && op.special < Special::clock);
+      const bool cheap = op.is_pure() && (op.opcode == Opcode::mov || !op.type.is_float()) &&
+                         op.opcode != Opcode::div && op.opcode != Opcode::rem;
+      const bool given = op.opcode == Opcode::parameter ||
+                         (op.opcode == Opcode::special && op.special < Special::clock);
       if ((!cheap && !given) || op.results.size() != 1 || op.results[0] < 0) return;
       const int reg = op.results[0];
       if (definitions_[reg] != 1 || plan_.shape(reg).has_vector()) return;
@@ -263,7 +329,12 @@ class ShapeFinder {
 void find_shapes(Plan& plan) { ShapeFinder(plan).find(); }
 
 size_t index_source(const Plan& plan, const Op& op) {
-  return std::ranges::find_if(op.inputs, [&](const Input& input) { return input.reg >= 0 && !plan.shape(input.reg).is_constant_in_rows(); }) - op.inputs.begin();
+  return std::ranges::find_if(op.inputs,
+                              [&](const Input& input) {
+                                return input.reg >= 0 &&
+                                       !plan.shape(input.reg).is_constant_in_rows();
+                              }) -
+         op.inputs.begin();
 }
 
 }  // namespace gpulib::cpu::simt

@@ -9,7 +9,9 @@ namespace intrinsic = llvm::Intrinsic;
 // PTX defines shifts by the type's width or more, which LLVM does not.
 Val is_within(Val count, int bits) { return less(count, count.like(bits)); }
 Val clamped(Val count, int bits) { return minimum(count, count.like(bits - 1)).resize(bits); }
-Val shift_left(Val a, Val count) { return select(is_within(count, a.bits()), a << clamped(count, a.bits()), a.like(0)); }
+Val shift_left(Val a, Val count) {
+  return select(is_within(count, a.bits()), a << clamped(count, a.bits()), a.like(0));
+}
 
 Val shift_down(Val a, Val count, bool is_signed) {
   const Val shifted = shift_right(a, clamped(count, a.bits()), is_signed);
@@ -27,16 +29,19 @@ Val extend_low(Val a, Val count, bool is_signed) {
 }
 
 Val find_highest(const Op& op, Val a) {
-  const Val searched = op.type.is_signed() ? select(is_negative(a), ~a, a) : a, zeros = leading_zeros(searched);
-  return select(equal(searched, 0), zeros.like(-1), op.has("shiftamt") ? zeros : zeros.like(a.bits() - 1) - zeros);
+  const Val searched = op.type.is_signed() ? select(is_negative(a), ~a, a) : a,
+            zeros = leading_zeros(searched);
+  return select(equal(searched, 0), zeros.like(-1),
+                op.has("shiftamt") ? zeros : zeros.like(a.bits() - 1) - zeros);
 }
 
 Val dot_product(const Op& op, const Operands& in) {
   const int terms = op.opcode == Opcode::dp4a ? 4 : 2;
   Val total = in[2];
   for (int i = 0; i < terms; ++i) {
-    total = total + field(in[0], i, 32 / terms).resize(32, op.type.is_signed()) *
-                        field(in[1], i + (op.has("hi") ? 2 : 0), 8).resize(32, op.second_type.is_signed());
+    total = total +
+            field(in[0], i, 32 / terms).resize(32, op.type.is_signed()) *
+                field(in[1], i + (op.has("hi") ? 2 : 0), 8).resize(32, op.second_type.is_signed());
   }
   return total;
 }
@@ -49,7 +54,8 @@ Vals lookup_logic(const Op& op, const Operands& in) {
     if (op.inputs[3].value >> row & 1) result = result | (term(0) & term(1) & term(2));
   }
   if (in.size() < 5) return {result};
-  return {result, op.has("or") ? not_equal(result, 0) | in.get(4, pred) : not_equal(result, 0) & in.get(4, pred)};
+  return {result, op.has("or") ? not_equal(result, 0) | in.get(4, pred)
+                               : not_equal(result, 0) & in.get(4, pred)};
 }
 
 Val funnel_shift(const Op& op, const Operands& in) {
@@ -61,11 +67,15 @@ Val funnel_shift(const Op& op, const Operands& in) {
 Val permute_bytes(const Op& op, const Operands& in) {
   // Each mode is four fixed selectors, of which the low bits of c choose one.
   constexpr std::pair<std::string_view, uint64_t> modes[] = {
-      {"f4e", 0x6543'5432'4321'3210}, {"b4e", 0x0123'7012'6701'5670}, {"rc8", 0x3333'2222'1111'0000},
-      {"ecl", 0x3333'3222'3211'3210}, {"ecr", 0x3210'2210'1110'0000}, {"rc16", 0x3232'1010'3232'1010}};
+      {"f4e", 0x6543'5432'4321'3210}, {"b4e", 0x0123'7012'6701'5670},
+      {"rc8", 0x3333'2222'1111'0000}, {"ecl", 0x3333'3222'3211'3210},
+      {"ecr", 0x3210'2210'1110'0000}, {"rc16", 0x3232'1010'3232'1010}};
   Val selectors = in[2];
   for (const auto& [name, table] : modes) {
-    if (op.has(name)) selectors = (selectors.resize(64).like(static_cast<int64_t>(table)) >> (selectors & 3).resize(64) * 16).resize(32);
+    if (op.has(name))
+      selectors = (selectors.resize(64).like(static_cast<int64_t>(table)) >>
+                   (selectors & 3).resize(64) * 16)
+                      .resize(32);
   }
   Val result = selectors.like(0);
   for (int i = 0; i < 4; ++i) {

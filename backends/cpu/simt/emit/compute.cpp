@@ -16,7 +16,8 @@ Vals compute_move(const Op& op, const Operands& in) {
   const auto parts = static_cast<int>(std::max(in.size(), op.results.size()));
   if (op.type.bits < 8 * parts || parts == 3) reject(*op.source, "the parts do not fit the type");
   const Type part{Type::Kind::bits, static_cast<uint8_t>(op.type.bits / parts)};
-  for (int i = 0; i < parts; ++i) values.push_back(in.size() == 1 ? field(in[0], i, part.bits) : in.get(i, part));
+  for (int i = 0; i < parts; ++i)
+    values.push_back(in.size() == 1 ? field(in[0], i, part.bits) : in.get(i, part));
   return in.size() == 1 ? values : Vals{pack(values)};
 }
 
@@ -24,7 +25,10 @@ Vals compute_move(const Op& op, const Operands& in) {
 Vals compare_elements(const Op& op, const Operands& in, Type type) {
   Vals flags;
   for (int i = 0; i < type.lanes; ++i) {
-    const auto element = [&](size_t input) { return type.is_float() ? float_element(in.get(input, type), type, i, op.has("ftz")) : in.get(input, type); };
+    const auto element = [&](size_t input) {
+      return type.is_float() ? float_element(in.get(input, type), type, i, op.has("ftz"))
+                             : in.get(input, type);
+    };
     flags.push_back(compare(op, element(0), element(1), type.is_signed()));
   }
   return flags;
@@ -38,14 +42,19 @@ Val with_predicate(const Op& op, const Operands& in, Val flag) {
 
 Vals compute_setp(const Op& op, const Operands& in) {
   const Vals flags = compare_elements(op, in, op.type);
-  return {with_predicate(op, in, flags[0]), with_predicate(op, in, flags.size() == 2 ? flags[1] : ~flags[0])};
+  return {with_predicate(op, in, flags[0]),
+          with_predicate(op, in, flags.size() == 2 ? flags[1] : ~flags[0])};
 }
 
 Val compute_set(const Op& op, const Operands& in) {
   const int bits = op.type.bits / op.second_type.lanes;
-  const int64_t truth = !op.type.is_float() ? -1 : op.type.kind == Type::Kind::bfloat ? 0x3F80 : bits == 16 ? 0x3C00 : 0x3F800000;
+  const int64_t truth = !op.type.is_float()                  ? -1
+                        : op.type.kind == Type::Kind::bfloat ? 0x3F80
+                        : bits == 16                         ? 0x3C00
+                                                             : 0x3F800000;
   Vals parts;
-  for (const Val flag : compare_elements(op, in, op.second_type)) parts.push_back(with_predicate(op, in, flag).resize(bits, true) & truth);
+  for (const Val flag : compare_elements(op, in, op.second_type))
+    parts.push_back(with_predicate(op, in, flag).resize(bits, true) & truth);
   return pack(parts);
 }
 
@@ -63,7 +72,8 @@ Val Operands::get(size_t index, Type type) const {
   Val value = values_[index];
   if (!value) {
     const uint64_t bits = ptx::literal_bits({.kind = input.literal, .value = input.value}, type);
-    value = builder_.integer(64, type == pred ? bits != 0 : static_cast<int64_t>(bits)).splat(lanes_);
+    value =
+        builder_.integer(64, type == pred ? bits != 0 : static_cast<int64_t>(bits)).splat(lanes_);
   }
   const bool wants_float = type == f32 || type == f64;
   if (value.bits() != type.bits || value.is_float() != wants_float) value = value.resize(type.bits);
@@ -78,16 +88,22 @@ Val compare(const Op& op, Val a, Val b, bool is_signed) {
     P::Predicate on_floats, on_unsigned;
   };
   static constexpr Comparison comparisons[] = {
-      {"eq", P::FCMP_OEQ, P::ICMP_EQ},   {"ne", P::FCMP_ONE, P::ICMP_NE},   {"lt", P::FCMP_OLT, P::ICMP_ULT},
-      {"le", P::FCMP_OLE, P::ICMP_ULE},  {"gt", P::FCMP_OGT, P::ICMP_UGT},  {"ge", P::FCMP_OGE, P::ICMP_UGE},
-      {"lo", P::FCMP_OLT, P::ICMP_ULT},  {"ls", P::FCMP_OLE, P::ICMP_ULE},  {"hi", P::FCMP_OGT, P::ICMP_UGT},
-      {"hs", P::FCMP_OGE, P::ICMP_UGE},  {"equ", P::FCMP_UEQ, P::ICMP_EQ},  {"neu", P::FCMP_UNE, P::ICMP_NE},
-      {"ltu", P::FCMP_ULT, P::ICMP_ULT}, {"leu", P::FCMP_ULE, P::ICMP_ULE}, {"gtu", P::FCMP_UGT, P::ICMP_UGT},
-      {"geu", P::FCMP_UGE, P::ICMP_UGE}, {"num", P::FCMP_ORD, P::ICMP_EQ},  {"nan", P::FCMP_UNO, P::ICMP_NE}};
+      {"eq", P::FCMP_OEQ, P::ICMP_EQ},   {"ne", P::FCMP_ONE, P::ICMP_NE},
+      {"lt", P::FCMP_OLT, P::ICMP_ULT},  {"le", P::FCMP_OLE, P::ICMP_ULE},
+      {"gt", P::FCMP_OGT, P::ICMP_UGT},  {"ge", P::FCMP_OGE, P::ICMP_UGE},
+      {"lo", P::FCMP_OLT, P::ICMP_ULT},  {"ls", P::FCMP_OLE, P::ICMP_ULE},
+      {"hi", P::FCMP_OGT, P::ICMP_UGT},  {"hs", P::FCMP_OGE, P::ICMP_UGE},
+      {"equ", P::FCMP_UEQ, P::ICMP_EQ},  {"neu", P::FCMP_UNE, P::ICMP_NE},
+      {"ltu", P::FCMP_ULT, P::ICMP_ULT}, {"leu", P::FCMP_ULE, P::ICMP_ULE},
+      {"gtu", P::FCMP_UGT, P::ICMP_UGT}, {"geu", P::FCMP_UGE, P::ICMP_UGE},
+      {"num", P::FCMP_ORD, P::ICMP_EQ},  {"nan", P::FCMP_UNO, P::ICMP_NE}};
   for (const auto& [name, on_floats, on_unsigned] : comparisons) {
     if (!op.has(name)) continue;
     const bool ordered_signed = is_signed && P::isUnsigned(on_unsigned);
-    return a.compare(a.is_float() ? on_floats : ordered_signed ? P::getSignedPredicate(on_unsigned) : on_unsigned, b);
+    return a.compare(a.is_float()     ? on_floats
+                     : ordered_signed ? P::getSignedPredicate(on_unsigned)
+                                      : on_unsigned,
+                     b);
   }
   reject(*op.source, "the comparison is missing");
 }
@@ -100,7 +116,8 @@ Val saturate(Val value, int bits, bool is_signed) {
 Val pack(const Vals& parts) {
   const int bits = parts[0].bits(), total = bits * static_cast<int>(parts.size());
   Val packed = parts[0].resize(total);
-  for (int i = 1; i < std::ssize(parts); ++i) packed = packed | parts[i].resize(total) << (i * bits);
+  for (int i = 1; i < std::ssize(parts); ++i)
+    packed = packed | parts[i].resize(total) << (i * bits);
   return packed;
 }
 

@@ -10,7 +10,8 @@ namespace gpulib::cpu::simt {
 class Operands {
  public:
   /// `values` has each register input's value, with `lanes` lanes, and a null for each literal.
-  Operands(Builder& builder, const Op& op, Vals values, int lanes) : builder_(builder), op_(op), values_(std::move(values)), lanes_(lanes) {}
+  Operands(Builder& builder, const Op& op, Vals values, int lanes)
+      : builder_(builder), op_(op), values_(std::move(values)), lanes_(lanes) {}
 
   size_t size() const { return values_.size(); }
   /// A float for f32 and f64, and otherwise an integer of the type's width.
@@ -39,7 +40,9 @@ Val compare(const Op& op, Val a, Val b, bool is_signed);
 /// Clamps a wider integer, taken as signed, to the range of a type of this width.
 Val saturate(Val value, int bits, bool is_signed);
 /// Part `index` of an integer's parts of this width, from the lowest.
-inline Val field(Val value, int index, int bits) { return (value.as_integer() >> (index * bits)).resize(bits); }
+inline Val field(Val value, int index, int bits) {
+  return (value.as_integer() >> (index * bits)).resize(bits);
+}
 /// The inverse of `field`.
 Val pack(const Vals& parts);
 

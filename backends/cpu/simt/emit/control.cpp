@@ -10,10 +10,19 @@ constexpr size_t running_group = offsetof(Gang, groups);
 
 }  // namespace
 
-void emit_chunk(Builder& builder, const Plan& plan, int chunk, bool full) { Emitter(builder, plan, chunk, full).emit(); }
+void emit_chunk(Builder& builder, const Plan& plan, int chunk, bool full) {
+  Emitter(builder, plan, chunk, full).emit();
+}
 
 Emitter::Emitter(Builder& builder, const Plan& plan, int chunk, bool full)
-    : b_(builder), plan_(plan), geometry_(plan.geometry), chunk_(chunk), lanes_(geometry_.lanes), full_(full), hoists_(!full || plan.gangs_are_independent), touched_(plan.crossing_registers.size()) {
+    : b_(builder),
+      plan_(plan),
+      geometry_(plan.geometry),
+      chunk_(chunk),
+      lanes_(geometry_.lanes),
+      full_(full),
+      hoists_(!full || plan.gangs_are_independent),
+      touched_(plan.crossing_registers.size()) {
   const auto touch = [&](int reg) {
     if (reg >= 0 && plan.registers[reg].crossing >= 0) touched_.set(plan.registers[reg].crossing);
   };
@@ -27,12 +36,14 @@ Emitter::Emitter(Builder& builder, const Plan& plan, int chunk, bool full)
 }
 
 void Emitter::emit() {
-  const Vals arguments = b_.begin_function(b_.getInt32Ty(), {b_.getPtrTy(), b_.getPtrTy(), b_.getInt32Ty()});
+  const Vals arguments =
+      b_.begin_function(b_.getInt32Ty(), {b_.getPtrTy(), b_.getPtrTy(), b_.getInt32Ty()});
   worker_ = arguments[0];
   gang_ = arguments[1];
   if (!full_) {
     mask_variable_ = b_.variable(b_.getIntNTy(lanes_));
-    b_.store(b_.load(b_.getIntNTy(lanes_), gang_field(running_group + offsetof(Group, mask))), mask_variable_);
+    b_.store(b_.load(b_.getIntNTy(lanes_), gang_field(running_group + offsetof(Group, mask))),
+             mask_variable_);
   }
   llvm::BasicBlock* impossible = b_.block();
   stopped_ = b_.block();
@@ -66,16 +77,20 @@ void Emitter::emit() {
 Val Emitter::fixed(llvm::Type* type, Val owner, size_t offset) {
   return at_start([&] {
     const Val value = b_.load(type, b_.offset(owner, static_cast<int64_t>(offset)));
-    llvm::cast<llvm::LoadInst>(static_cast<llvm::Value*>(value))->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(b_.getContext(), {}));
+    llvm::cast<llvm::LoadInst>(static_cast<llvm::Value*>(value))
+        ->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(b_.getContext(), {}));
     return value;
   });
 }
 
 Val Emitter::mask() {
   if (region_mask_) return region_mask_;
-  return full_ ? b_.integer(lanes_, -1) : b_.load(b_.getIntNTy(lanes_), mask_variable_); }
+  return full_ ? b_.integer(lanes_, -1) : b_.load(b_.getIntNTy(lanes_), mask_variable_);
+}
 Val Emitter::flags() { return full_ ? Val() : mask().to_flags(lanes_); }
-Val Emitter::first_lane() { return full_ ? b_.integer(32, 0) : mask().call(llvm::Intrinsic::cttz, {b_.getTrue()}).resize(32); }
+Val Emitter::first_lane() {
+  return full_ ? b_.integer(32, 0) : mask().call(llvm::Intrinsic::cttz, {b_.getTrue()}).resize(32);
+}
 
 llvm::BasicBlock* Emitter::target(int block) {
   if (!heads_.contains(block)) {
@@ -87,7 +102,8 @@ llvm::BasicBlock* Emitter::target(int block) {
 }
 
 void Emitter::go_to(int block) {
-  if (plan_.stops[block].chunk != chunk_ && !plan_.graph.blocks[block].only_exits()) return leave(block, Status::ready);
+  if (plan_.stops[block].chunk != chunk_ && !plan_.graph.blocks[block].only_exits())
+    return leave(block, Status::ready);
   b_.CreateBr(target(block));
 }
 
@@ -112,7 +128,9 @@ void Emitter::emit_block(int index) {
   if (plan_.stops[index].is_join && !full_) {
     // Groups that are further back get the chance to catch up.
     llvm::BasicBlock* wait = b_.block();
-    b_.CreateCondBr(less(b_.integer(32, index), b_.load(b_.getInt32Ty(), gang_field(offsetof(Gang, earliest_ready)))), bodies_[index], wait);
+    b_.CreateCondBr(less(b_.integer(32, index),
+                         b_.load(b_.getInt32Ty(), gang_field(offsetof(Gang, earliest_ready)))),
+                    bodies_[index], wait);
     b_.SetInsertPoint(wait);
     leave(index, Status::ready);
   } else {
@@ -125,7 +143,8 @@ void Emitter::emit_block(int index) {
   }
   switch (block.end) {
     case End::jump: return go_to(block.next[0]);
-    case End::branch: return plan_.stops[index].meeting > 0 ? emit_masked(index) : emit_branch(block);
+    case End::branch:
+      return plan_.stops[index].meeting > 0 ? emit_masked(index) : emit_branch(block);
     case End::wait: return emit_wait(block);
     case End::latch: return emit_latch(block);
     case End::exit: return emit_exit();
@@ -137,7 +156,8 @@ void Emitter::emit_exit() {
   if (full_ && chunk_ == 0 && plan_.gangs_are_independent) {
     const Val next = b_.load(b_.getInt32Ty(), gang_field(offsetof(Gang, index))) + 1;
     llvm::BasicBlock* last = b_.block();
-    b_.require(less(next, fixed(b_.getInt32Ty(), worker_, offsetof(WorkerState, whole_gangs))), last);
+    b_.require(less(next, fixed(b_.getInt32Ty(), worker_, offsetof(WorkerState, whole_gangs))),
+               last);
     b_.store(next, gang_field(offsetof(Gang, index)));
     b_.store(b_.integer(32, 0), entry_variable_);
     b_.CreateBr(dispatch_->getParent());
@@ -158,7 +178,8 @@ void Emitter::emit_masked(int branch) {
     Val taken = mask();
     if (block.end == End::branch) {
       const Value& condition = read(block.condition);
-      taken = plan_.diverges(block) ? condition.vector.to_mask() & taken : select(condition.bases[0], taken, none);
+      taken = plan_.diverges(block) ? condition.vector.to_mask() & taken
+                                    : select(condition.bases[0], taken, none);
     }
     for (int side = 0; side < block.successors(); ++side) {
       if (block.next[side] == meeting) continue;
@@ -197,7 +218,9 @@ void Emitter::emit_branch(const Block& block) {
     const Val taken = condition.vector.to_mask() & mask();
     // The side that comes first is tested first: in a loop, that is the one that stays.
     const int first = block.next[0] < block.next[1] ? 0 : 1;
-    const auto all_go_to = [&](int side) { return equal(taken, side == 0 ? mask() : taken.like(0)); };
+    const auto all_go_to = [&](int side) {
+      return equal(taken, side == 0 ? mask() : taken.like(0));
+    };
     llvm::BasicBlock *not_all = b_.block(), *split = b_.block();
     b_.CreateCondBr(all_go_to(first), sides[first], not_all);
     b_.SetInsertPoint(not_all);
@@ -212,7 +235,9 @@ void Emitter::emit_branch(const Block& block) {
 }
 
 void Emitter::emit_split(const Block& block, Val taken) {
-  const auto lateness = [&](int side) { return std::pair(plan_.graph.blocks[block.next[side]].only_exits(), block.next[side]); };
+  const auto lateness = [&](int side) {
+    return std::pair(plan_.graph.blocks[block.next[side]].only_exits(), block.next[side]);
+  };
   const int late = lateness(0) > lateness(1) ? 0 : 1;
   const int parked_at = block.next[late], going_to = block.next[1 - late];
   const Val parked = late == 0 ? taken : taken ^ mask(), going = parked ^ mask();
@@ -223,8 +248,10 @@ void Emitter::emit_split(const Block& block, Val taken) {
     const Val lanes = gang_field(offsetof(Gang, live));
     b_.store(b_.load(b_.getInt64Ty(), lanes) & ~parked.resize(64), lanes);
   } else {
-    auto* type = llvm::FunctionType::get(b_.getVoidTy(), {b_.getPtrTy(), b_.getPtrTy(), b_.getInt32Ty(), b_.getInt64Ty()}, false);
-    b_.CreateCall(type, fixed(b_.getPtrTy(), worker_, offsetof(WorkerState, park)), {worker_, gang_, b_.getInt32(parked_at), parked.resize(64)});
+    auto* type = llvm::FunctionType::get(
+        b_.getVoidTy(), {b_.getPtrTy(), b_.getPtrTy(), b_.getInt32Ty(), b_.getInt64Ty()}, false);
+    b_.CreateCall(type, fixed(b_.getPtrTy(), worker_, offsetof(WorkerState, park)),
+                  {worker_, gang_, b_.getInt32(parked_at), parked.resize(64)});
   }
   if (full_) {
     b_.store(going.resize(64), gang_field(running_group + offsetof(Group, mask)));
@@ -240,8 +267,10 @@ void Emitter::emit_wait(const Block& block) {
   if (op.opcode == Opcode::barrier) {
     if (!plan_.plain_barriers) {
       const Operands in = vector_operands(op);
-      b_.store(in.get(0, u32).lane(first_lane()), gang_field(running_group + offsetof(Group, barrier)));
-      b_.store(in.size() > 1 ? in.get(1, u32).lane(first_lane()) : b_.integer(32, 0), gang_field(running_group + offsetof(Group, expected_threads)));
+      b_.store(in.get(0, u32).lane(first_lane()),
+               gang_field(running_group + offsetof(Group, barrier)));
+      b_.store(in.size() > 1 ? in.get(1, u32).lane(first_lane()) : b_.integer(32, 0),
+               gang_field(running_group + offsetof(Group, expected_threads)));
     }
     return leave(block.next[0], Status::at_barrier);
   }
@@ -259,10 +288,13 @@ void Emitter::emit_wait(const Block& block) {
 }
 
 void Emitter::emit_latch(const Block& block) {
-  llvm::LoadInst* stop = b_.CreateAlignedLoad(b_.getInt32Ty(), fixed(b_.getPtrTy(), worker_, offsetof(WorkerState, stop)), llvm::Align(4), true);
+  llvm::LoadInst* stop = b_.CreateAlignedLoad(
+      b_.getInt32Ty(), fixed(b_.getPtrTy(), worker_, offsetof(WorkerState, stop)), llvm::Align(4),
+      true);
   b_.require(equal(b_.wrap(stop), 0), stopped_);
   if (!block.polls) return go_to(block.next[0]);
-  const Val counter = gang_field(offsetof(Gang, polls)), polls = b_.load(b_.getInt32Ty(), counter) + 1;
+  const Val counter = gang_field(offsetof(Gang, polls)),
+            polls = b_.load(b_.getInt32Ty(), counter) + 1;
   b_.store(polls, counter);
   llvm::BasicBlock* yield = b_.block();
   b_.require(not_equal(polls % polls_per_yield, 0), yield);

@@ -11,9 +11,14 @@ namespace gpulib::cpu::simt {
 
 /// A register's contents, in the parts that its shape has. A uniform or indexed value has one base.
 struct Value {
-  static Value of_vector(Val vector) { return {.shape = {.form = Shape::Form::varying}, .vector = vector}; }
+  static Value of_vector(Val vector) {
+    return {.shape = {.form = Shape::Form::varying}, .vector = vector};
+  }
   /// One base for all rows, or one for each.
-  static Value of_rows(Vals bases) { return {.shape = {.form = bases.size() == 1 ? Shape::Form::uniform : Shape::Form::linear}, .bases = std::move(bases)}; }
+  static Value of_rows(Vals bases) {
+    return {.shape = {.form = bases.size() == 1 ? Shape::Form::uniform : Shape::Form::linear},
+            .bases = std::move(bases)};
+  }
   Val base(int row) const { return bases[bases.size() == 1 ? 0 : row]; }
 
   Shape shape;
@@ -79,7 +84,8 @@ class Emitter {
   Vals access_rows(const Op& op, Rows rows, const Vals& stored, llvm::BasicBlock* otherwise);
   Vals access_row(const Op& op, const Rows& rows, int row, Val pointer, const Vals& stored);
   bool may_be_contiguous(const Op& op, const Value& address) const;
-  Vals access_varying(const Op& op, const Value& address, const Vals& stored, llvm::BasicBlock* otherwise);
+  Vals access_varying(const Op& op, const Value& address, const Vals& stored,
+                      llvm::BasicBlock* otherwise);
   Vals gather(const Op& op, const Value& address, llvm::BasicBlock* otherwise);
   std::optional<Rows> static_rows(const Op& op, const Value& address);
   Rows contiguous_rows(const Op& op, const Value& address, llvm::BasicBlock* otherwise);

@@ -18,16 +18,24 @@ Val multiply(const Op& op, Val a, Val b) {
     const Val a0 = a & 0xFFFFFFFF, a1 = a >> 32, b0 = b & 0xFFFFFFFF, b1 = b >> 32;
     const Val first = a1 * b0 + (a0 * b0 >> 32), second = a0 * b1 + (first & 0xFFFFFFFF);
     const Val high = a1 * b1 + (first >> 32) + (second >> 32);
-    return sign ? high - select(is_negative(a), b, b.like(0)) - select(is_negative(b), a, a.like(0)) : high;
+    return sign ? high - select(is_negative(a), b, b.like(0)) - select(is_negative(b), a, a.like(0))
+                : high;
   }
   const Val product = a.resize(2 * bits, sign) * b.resize(2 * bits, sign);
   return op.has("wide") ? product : field(product, 1, bits);
 }
 
-/// a + b or a - b, with whatever carries and saturation the op has. The second result is the carry or borrow.
+/// a + b or a - b, with whatever carries and saturation the op has. The second result is the carry
+/// or borrow.
 Vals accumulate(const Op& op, const Operands& in, Val a, Val b, bool subtract) {
-  if (op.has("sat")) return {saturate(subtract ? a.resize(64, true) - b.resize(64, true) : a.resize(64, true) + b.resize(64, true), 32, true).resize(32)};
-  const auto step = [&](Val x, Val y) { return subtract ? std::pair(x - y, less(x, y)) : std::pair(x + y, less(x + y, x)); };
+  if (op.has("sat"))
+    return {saturate(subtract ? a.resize(64, true) - b.resize(64, true)
+                              : a.resize(64, true) + b.resize(64, true),
+                     32, true)
+                .resize(32)};
+  const auto step = [&](Val x, Val y) {
+    return subtract ? std::pair(x - y, less(x, y)) : std::pair(x + y, less(x + y, x));
+  };
   const bool carries_in = op.opcode >= Opcode::addc && op.opcode <= Opcode::madc;
   if (!carries_in && !op.has("cc")) return {subtract ? a - b : a + b};
   const auto [partial, first_carry] = step(a, b);
@@ -66,11 +74,14 @@ Vals compute_integer(const Op& op, const Operands& in) {
     case Opcode::madc:
     case Opcode::mad24: {
       const Val product = multiply(op, a, in[1]);
-      return accumulate(op, in, product, in.get(2, {op.type.kind, static_cast<uint8_t>(product.bits())}), false);
+      return accumulate(op, in, product,
+                        in.get(2, {op.type.kind, static_cast<uint8_t>(product.bits())}), false);
     }
     // The ISA leaves division by zero open. All ones is what GPUs give.
     case Opcode::div:
-    case Opcode::rem: return {select(equal(in[1], 0), a.like(-1), divide(a, in[1], sign, op.opcode == Opcode::rem))};
+    case Opcode::rem:
+      return {
+          select(equal(in[1], 0), a.like(-1), divide(a, in[1], sign, op.opcode == Opcode::rem))};
     case Opcode::abs: return {magnitude(a)};
     case Opcode::neg: return {-a};
     case Opcode::sad: return {in[2] + maximum(a, in[1], sign) - minimum(a, in[1], sign)};

@@ -19,13 +19,15 @@ void Emitter::emit_parameter(const Op& op) {
   const Val parameters = fixed(b_.getPtrTy(), worker_, offsetof(WorkerState, parameters));
   llvm::Type* type = op.type.is_float() ? b_.float_type(op.type.bits) : b_.getIntNTy(op.type.bits);
   for (size_t i = 0; i < op.results.size(); ++i) {
-    write(op.results[i], Value::of_rows({fixed(type, parameters, op.offset + i * op.type.bytes())}), op.type.is_signed());
+    write(op.results[i], Value::of_rows({fixed(type, parameters, op.offset + i * op.type.bytes())}),
+          op.type.is_signed());
   }
 }
 
 Val Emitter::within_window(const Op& op, Val address) {
   const auto part = [&](size_t field) {
-    const Val window = b_.offset(fixed(b_.getPtrTy(), worker_, offsetof(WorkerState, windows)), static_cast<int64_t>(op.site * sizeof(Window) + field));
+    const Val window = b_.offset(fixed(b_.getPtrTy(), worker_, offsetof(WorkerState, windows)),
+                                 static_cast<int64_t>(op.site * sizeof(Window) + field));
     return b_.load(b_.getInt64Ty(), window).splat(address.lanes());
   };
   return less(address - part(offsetof(Window, first)), part(offsetof(Window, places)));
@@ -33,8 +35,11 @@ Val Emitter::within_window(const Op& op, Val address) {
 
 // The low bits of the offset are left out, so that one test serves for neighbouring accesses.
 Val Emitter::within_shared(const Op& op, Val address) {
-  const Val bytes = plan_.graph.uses_dynamic_shared ? fixed(b_.getInt32Ty(), worker_, offsetof(WorkerState, shared_bytes)) : b_.integer(32, plan_.graph.static_shared_bytes);
-  return less(address + ((op.offset & -shared_slack) + 2 * int64_t{shared_slack}), (bytes + 2 * shared_slack).splat(address.lanes()));
+  const Val bytes = plan_.graph.uses_dynamic_shared
+                        ? fixed(b_.getInt32Ty(), worker_, offsetof(WorkerState, shared_bytes))
+                        : b_.integer(32, plan_.graph.static_shared_bytes);
+  return less(address + ((op.offset & -shared_slack) + 2 * int64_t{shared_slack}),
+              (bytes + 2 * shared_slack).splat(address.lanes()));
 }
 
 void Emitter::stand_in_for_idle_rows(Rows& rows) {
@@ -42,7 +47,8 @@ void Emitter::stand_in_for_idle_rows(Rows& rows) {
   const auto is_active = [&](int row) { return not_equal(field(mask(), row, rows.lanes), 0); };
   const int count = static_cast<int>(rows.starts.size());
   Val active_start = rows.starts[0];
-  for (int row = 1; row < count; ++row) active_start = select(is_active(row), rows.starts[row], active_start);
+  for (int row = 1; row < count; ++row)
+    active_start = select(is_active(row), rows.starts[row], active_start);
   for (int row = 0; row < count; ++row) {
     rows.starts[row] = select(is_active(row), rows.starts[row], active_start);
     if (!rows.valid.empty()) rows.valid[row] = rows.valid[row] | ~is_active(row);
@@ -53,35 +59,51 @@ std::optional<Emitter::Rows> Emitter::static_rows(const Op& op, const Value& add
   const Shape& shape = address.shape;
   const bool widened = shape.form == Form::widened;
   Rows rows{{}, lanes_ / static_cast<int>(address.bases.size()), shape.lane_step(), {}};
-  if (rows.stride == 0 ? op.opcode == Opcode::ld && !plan_.loads_by_row(op) : !op.is_dense(rows.stride)) return std::nullopt;
+  if (rows.stride == 0 ? op.opcode == Opcode::ld && !plan_.loads_by_row(op)
+                       : !op.is_dense(rows.stride))
+    return std::nullopt;
   if (address.bases[0].bits() < address_bits(op) && rows.stride != 0) return std::nullopt;
   for (const Val base : address.bases) rows.starts.push_back(base.resize(address_bits(op)));
   for (size_t row = 0; widened && address_bits(op) == 64 && row < address.indices.size(); ++row) {
     const Val first = address.indices[row];
     const int64_t travel = shape.stride * (rows.lanes - 1);
-    const int64_t lowest = shape.is_signed ? INT32_MIN : 0, highest = shape.is_signed ? INT32_MAX : UINT32_MAX;
-    rows.valid.push_back(travel > 0 ? less_equal(first, first.like(highest - travel), shape.is_signed) : less_equal(first.like(lowest - travel), first, shape.is_signed));
+    const int64_t lowest = shape.is_signed ? INT32_MIN : 0,
+                  highest = shape.is_signed ? INT32_MAX : UINT32_MAX;
+    rows.valid.push_back(travel > 0
+                             ? less_equal(first, first.like(highest - travel), shape.is_signed)
+                             : less_equal(first.like(lowest - travel), first, shape.is_signed));
   }
   return rows;
 }
 
-Emitter::Rows Emitter::contiguous_rows(const Op& op, const Value& address, llvm::BasicBlock* otherwise) {
+Emitter::Rows Emitter::contiguous_rows(const Op& op, const Value& address,
+                                       llvm::BasicBlock* otherwise) {
   const bool indexed = address.shape.form == Form::indexed;
   const Val index = indexed ? address.vector : address.vector.resize(address_bits(op));
   const int64_t step = op.access_bytes() / (indexed ? address.shape.scale : 1);
   Rows rows{{}, std::min(tested_lanes, geometry_.row_lanes), op.access_bytes(), {}};
-  const Val origins = index - b_.constants(index.bits(), lanes_, [&](int lane) { return step * (lane % rows.lanes); });
+  const Val origins = index - b_.constants(index.bits(), lanes_,
+                                           [&](int lane) { return step * (lane % rows.lanes); });
   Vals firsts, expected;
   for (int row = 0; row < lanes_ / rows.lanes; ++row) {
-    const Val lane = full_ ? b_.integer(32, 0) : field(mask(), row, rows.lanes).call(llvm::Intrinsic::cttz, {b_.getFalse()}).resize(32) % rows.lanes;
+    const Val lane = full_ ? b_.integer(32, 0)
+                           : field(mask(), row, rows.lanes)
+                                     .call(llvm::Intrinsic::cttz, {b_.getFalse()})
+                                     .resize(32) %
+                                 rows.lanes;
     firsts.push_back(origins.slice(row * rows.lanes, rows.lanes).lane(lane));
     expected.push_back(firsts.back().splat(rows.lanes));
   }
   const Val differs = not_equal(origins, concatenate(expected));
   b_.require(~any(full_ ? differs : differs & flags()), otherwise);
   for (const Val first : firsts) {
-    rows.starts.push_back(indexed ? (address.bases[0] + first.resize(64, address.shape.is_signed) * address.shape.scale).resize(address_bits(op)) : first);
-    if (indexed) rows.valid.push_back(less_equal(first, first + step * (rows.lanes - 1), address.shape.is_signed));
+    rows.starts.push_back(indexed ? (address.bases[0] + first.resize(64, address.shape.is_signed) *
+                                                            address.shape.scale)
+                                        .resize(address_bits(op))
+                                  : first);
+    if (indexed)
+      rows.valid.push_back(
+          less_equal(first, first + step * (rows.lanes - 1), address.shape.is_signed));
   }
   return rows;
 }
@@ -90,9 +112,12 @@ Emitter::Rows Emitter::contiguous_rows(const Op& op, const Value& address, llvm:
 void Emitter::prefetch(const Op& op, const Rows& rows, Val pointer) {
   constexpr int blocks_ahead = 4, max_distance = 2048;
   if (!full_ || op.space == Space::shared || rows.stride == 0) return;
-  const int64_t distance = std::min<int64_t>(rows.stride * geometry_.block[0] * blocks_ahead, max_distance);
+  const int64_t distance =
+      std::min<int64_t>(rows.stride * geometry_.block[0] * blocks_ahead, max_distance);
   for (int64_t at = 0; at < rows.stride * rows.lanes; at += cache_line) {
-    b_.CreateIntrinsic(llvm::Intrinsic::prefetch, {b_.getPtrTy()}, {b_.offset(pointer, distance + at), b_.getInt32(0), b_.getInt32(3), b_.getInt32(1)});
+    b_.CreateIntrinsic(
+        llvm::Intrinsic::prefetch, {b_.getPtrTy()},
+        {b_.offset(pointer, distance + at), b_.getInt32(0), b_.getInt32(3), b_.getInt32(1)});
   }
 }
 
@@ -114,35 +139,50 @@ Vals Emitter::access_row(const Op& op, const Rows& rows, int row, Val pointer, c
   prefetch(op, rows, pointer);
   const auto spacing = static_cast<int>(rows.stride / size);
   if (stored.empty()) {
-    const Val wide = b_.load(Builder::vector_of(element_type(op), spacing * rows.lanes), pointer, active ? interleave(Vals(spacing, active)) : active);
-    for (int i = 0; i < count; ++i) loaded.push_back(spacing == 1 ? wide : wide.pick(rows.lanes, [&](int lane) { return lane * spacing + i; }));
+    const Val wide = b_.load(Builder::vector_of(element_type(op), spacing * rows.lanes), pointer,
+                             active ? interleave(Vals(spacing, active)) : active);
+    for (int i = 0; i < count; ++i)
+      loaded.push_back(spacing == 1 ? wide : wide.pick(rows.lanes, [&](int lane) {
+        return lane * spacing + i;
+      }));
     return loaded;
   }
   const Val every = active ? active : b_.integer(1, 1).splat(rows.lanes);
   Vals parts, masks(count, every);
-  for (int i = 0; i < spacing; ++i) parts.push_back(stored[std::min(i, count - 1)].slice(row * rows.lanes, rows.lanes));
+  for (int i = 0; i < spacing; ++i)
+    parts.push_back(stored[std::min(i, count - 1)].slice(row * rows.lanes, rows.lanes));
   masks.resize(spacing, every.like(0));
   b_.store(interleave(parts), pointer, active || spacing > count ? interleave(masks) : Val());
   return loaded;
 }
 
 /// A load gives, for each element, a vector; or with a stride of 0, a scalar for each row.
-Vals Emitter::access_rows(const Op& op, Rows rows, const Vals& stored, llvm::BasicBlock* otherwise) {
+Vals Emitter::access_rows(const Op& op, Rows rows, const Vals& stored,
+                          llvm::BasicBlock* otherwise) {
   stand_in_for_idle_rows(rows);
   Val allowed = b_.integer(1, 1);
   for (const Val valid : rows.valid) allowed = allowed & valid;
-  for (const Val start : rows.starts) allowed = allowed & (op.space == Space::shared ? within_shared(op, start) : within_window(op, start));
+  for (const Val start : rows.starts)
+    allowed =
+        allowed & (op.space == Space::shared ? within_shared(op, start) : within_window(op, start));
   if (otherwise) b_.require(allowed, otherwise);
 
   std::vector<Vals> by_element(stored.empty() ? op.element_count() : 0);
   for (int row = 0; row < std::ssize(rows.starts); ++row) {
     const Val start = rows.starts[row];
-    const Val origin = op.space == Space::shared ? b_.offset(fixed(b_.getPtrTy(), worker_, offsetof(WorkerState, shared)), (start + (op.offset & -shared_slack)).resize(64, true)) : b_.pointer(start);
-    const Vals loaded = access_row(op, rows, row, b_.offset(origin, op.space == Space::shared ? op.offset & (shared_slack - 1) : op.offset), stored);
+    const Val origin = op.space == Space::shared
+                           ? b_.offset(fixed(b_.getPtrTy(), worker_, offsetof(WorkerState, shared)),
+                                       (start + (op.offset & -shared_slack)).resize(64, true))
+                           : b_.pointer(start);
+    const Vals loaded = access_row(
+        op, rows, row,
+        b_.offset(origin, op.space == Space::shared ? op.offset & (shared_slack - 1) : op.offset),
+        stored);
     for (size_t i = 0; i < loaded.size(); ++i) by_element[i].push_back(loaded[i]);
   }
   Vals results;
-  for (const Vals& pieces : by_element) rows.stride == 0 ? results.append(pieces) : results.push_back(concatenate(pieces));
+  for (const Vals& pieces : by_element)
+    rows.stride == 0 ? results.append(pieces) : results.push_back(concatenate(pieces));
   return results;
 }
 
@@ -150,20 +190,25 @@ Vals Emitter::gather(const Op& op, const Value& address, llvm::BasicBlock* other
   // Only words can be gathered; the bytes after a narrower element must be readable too.
   llvm::Type* type = op.type.bytes() < word_bytes ? b_.getInt32Ty() : element_type(op);
   const Val addresses = to_vector(address).resize(address_bits(op));
-  const Val inside = op.space == Space::shared ? within_shared(op, addresses) : within_window(op, addresses);
+  const Val inside =
+      op.space == Space::shared ? within_shared(op, addresses) : within_window(op, addresses);
   b_.require(full_ ? all(inside) : ~any(~inside & flags()), otherwise);
 
   // A base and 32-bit indices make a gather of twice as many lanes as whole addresses do.
   const Shape& shape = address.shape;
-  const bool by_index = shape.form == Form::indexed && shape.is_signed && shape.scale > 0 && op.space != Space::shared;
+  const bool by_index = shape.form == Form::indexed && shape.is_signed && shape.scale > 0 &&
+                        op.space != Space::shared;
   Vals results;
   for (int i = 0; i < op.element_count(); ++i) {
     const int64_t offset = op.offset + int64_t{i} * op.type.bytes();
     Val pointers;
     if (op.space == Space::shared) {
-      pointers = b_.offset(fixed(b_.getPtrTy(), worker_, offsetof(WorkerState, shared)), addresses + offset);
+      pointers = b_.offset(fixed(b_.getPtrTy(), worker_, offsetof(WorkerState, shared)),
+                           addresses + offset);
     } else if (by_index) {
-      pointers = b_.wrap(b_.CreateGEP(llvm::ArrayType::get(b_.getInt8Ty(), shape.scale), b_.pointer(address.bases[0] + offset), static_cast<llvm::Value*>(address.vector)));
+      pointers = b_.wrap(b_.CreateGEP(llvm::ArrayType::get(b_.getInt8Ty(), shape.scale),
+                                      b_.pointer(address.bases[0] + offset),
+                                      static_cast<llvm::Value*>(address.vector)));
     } else {
       pointers = b_.pointer(addresses + offset);
     }
@@ -175,15 +220,23 @@ Vals Emitter::gather(const Op& op, const Value& address, llvm::BasicBlock* other
 
 bool Emitter::may_be_contiguous(const Op& op, const Value& address) const {
   const Shape& shape = address.shape;
-  const bool steps_evenly = shape.form == Form::varying ? address.vector.bits() >= address_bits(op) : shape.form == Form::indexed && shape.scale > 0 && op.access_bytes() % shape.scale == 0;
+  const bool steps_evenly =
+      shape.form == Form::varying
+          ? address.vector.bits() >= address_bits(op)
+          : shape.form == Form::indexed && shape.scale > 0 && op.access_bytes() % shape.scale == 0;
   return steps_evenly && plan_.registers[op.inputs[0].reg].follows_threads;
 }
 
-Vals Emitter::access_varying(const Op& op, const Value& address, const Vals& stored, llvm::BasicBlock* otherwise) {
+Vals Emitter::access_varying(const Op& op, const Value& address, const Vals& stored,
+                             llvm::BasicBlock* otherwise) {
   if (!may_be_contiguous(op, address)) return gather(op, address, otherwise);
-  if (!stored.empty()) return access_rows(op, contiguous_rows(op, address, otherwise), stored, otherwise);
-  return b_.attempt([&](llvm::BasicBlock* scattered) { return access_rows(op, contiguous_rows(op, address, scattered), stored, scattered); },
-                    [&] { return gather(op, address, otherwise); });
+  if (!stored.empty())
+    return access_rows(op, contiguous_rows(op, address, otherwise), stored, otherwise);
+  return b_.attempt(
+      [&](llvm::BasicBlock* scattered) {
+        return access_rows(op, contiguous_rows(op, address, scattered), stored, scattered);
+      },
+      [&] { return gather(op, address, otherwise); });
 }
 
 void Emitter::emit_access(const Op& op) {
@@ -199,23 +252,27 @@ void Emitter::emit_access(const Op& op) {
     for (size_t i = 1; i < in.size(); ++i) stored.push_back(in[i]);
   }
   const bool orders = op.orders_memory();
-  if (orders) b_.CreateFence(llvm::AtomicOrdering::SequentiallyConsistent, llvm::SyncScope::SingleThread);
+  if (orders)
+    b_.CreateFence(llvm::AtomicOrdering::SequentiallyConsistent, llvm::SyncScope::SingleThread);
 
   const auto fast = [&](llvm::BasicBlock* otherwise) {
-    return rows ? access_rows(op, *rows, stored, otherwise) : access_varying(op, address, stored, otherwise);
+    return rows ? access_rows(op, *rows, stored, otherwise)
+                : access_varying(op, address, stored, otherwise);
   };
   const auto slow = [&] {
     const Vals vectors = serve(op, rows.has_value());
     if (!by_row) return vectors;
     Vals scalars;
     for (const Val vector : vectors) {
-      for (int row = 0; row < std::ssize(rows->starts); ++row) scalars.push_back(vector.lane(row * rows->lanes));
+      for (int row = 0; row < std::ssize(rows->starts); ++row)
+        scalars.push_back(vector.lane(row * rows->lanes));
     }
     return scalars;
   };
   Vals results;
   // A gather takes as long for one lane as for all, and a masked block often has few.
-  const bool lane_by_lane = !may_be_contiguous(op, address) && (!loads || (region_mask_ && !address.shape.has_vector()));
+  const bool lane_by_lane =
+      !may_be_contiguous(op, address) && (!loads || (region_mask_ && !address.shape.has_vector()));
   if (!rows && (lane_by_lane || op.type.bits > 64)) {
     results = slow();
   } else if (rows && op.space == Space::shared) {
@@ -234,10 +291,14 @@ void Emitter::emit_access(const Op& op) {
     results = b_.attempt(fast, slow);
   }
 
-  if (orders) b_.CreateFence(llvm::AtomicOrdering::SequentiallyConsistent, llvm::SyncScope::SingleThread);
+  if (orders)
+    b_.CreateFence(llvm::AtomicOrdering::SequentiallyConsistent, llvm::SyncScope::SingleThread);
   const size_t parts = by_row ? rows->starts.size() : 1;
   for (size_t i = 0; i < op.results.size(); ++i) {
-    write(op.results[i], by_row ? Value::of_rows({results.begin() + i * parts, results.begin() + (i + 1) * parts}) : Value::of_vector(results[i]), op.type.is_signed());
+    write(op.results[i],
+          by_row ? Value::of_rows({results.begin() + i * parts, results.begin() + (i + 1) * parts})
+                 : Value::of_vector(results[i]),
+          op.type.is_signed());
   }
 }
 
@@ -248,7 +309,10 @@ void Emitter::emit_local_access(const Op& op) {
   const int size = op.type.bytes(), words = std::max(size / word_bytes, 1);
   const auto fast = [&](llvm::BasicBlock* otherwise) {
     const Val start = (uniform ? address.bases[0] : to_vector(address)).resize(32) + op.offset;
-    const Val outside = ~less(start, start.like(std::max<int64_t>(plan_.graph.local_bytes - op.access_bytes() + 1, 0))) | not_equal(start % std::min(size, word_bytes), 0);
+    const Val outside =
+        ~less(start,
+              start.like(std::max<int64_t>(plan_.graph.local_bytes - op.access_bytes() + 1, 0))) |
+        not_equal(start % std::min(size, word_bytes), 0);
     b_.require(uniform ? ~outside : ~any(full_ ? outside : outside & flags()), otherwise);
     const Val memory = fixed(b_.getPtrTy(), gang_, offsetof(Gang, local));
     Vals results;
@@ -258,23 +322,30 @@ void Emitter::emit_local_access(const Op& op) {
       for (int word = 0; word < words; ++word) {
         Val index = (at / word_bytes + word) * lanes_;
         if (!uniform) index = index + b_.constants(32, lanes_, [](int lane) { return lane; });
-        const Val pointer = b_.wrap(b_.CreateGEP(b_.getInt32Ty(), memory, static_cast<llvm::Value*>(index)));
-        const Val held = uniform ? b_.load(Builder::vector_of(b_.getInt32Ty(), lanes_), pointer) : b_.gather(b_.getInt32Ty(), pointer, flags());
+        const Val pointer =
+            b_.wrap(b_.CreateGEP(b_.getInt32Ty(), memory, static_cast<llvm::Value*>(index)));
+        const Val held = uniform ? b_.load(Builder::vector_of(b_.getInt32Ty(), lanes_), pointer)
+                                 : b_.gather(b_.getInt32Ty(), pointer, flags());
         if (op.opcode == Opcode::ld) {
           parts.push_back(size < word_bytes ? (held >> shift).resize(8 * size) : held);
           continue;
         }
         const Val value = vector_operands(op)[1 + i];
-        const Val updated = size >= word_bytes ? field(value, word, 32) : (held & ~(held.like((1 << 8 * size) - 1) << shift)) | value.resize(32) << shift;
+        const Val updated =
+            size >= word_bytes
+                ? field(value, word, 32)
+                : (held & ~(held.like((1 << 8 * size) - 1) << shift)) | value.resize(32) << shift;
         b_.store(full_ ? updated : select(flags(), updated, held), pointer);
       }
-      if (op.opcode == Opcode::ld) results.push_back(op.type.is_float() ? pack(parts).as_float() : pack(parts));
+      if (op.opcode == Opcode::ld)
+        results.push_back(op.type.is_float() ? pack(parts).as_float() : pack(parts));
     }
     return results;
   };
   const auto slow = [&] { return serve(op, uniform); };
   const Vals results = uniform || op.opcode == Opcode::ld ? b_.attempt(fast, slow) : slow();
-  for (size_t i = 0; i < results.size(); ++i) write(op.results[i], Value::of_vector(results[i]), op.type.is_signed());
+  for (size_t i = 0; i < results.size(); ++i)
+    write(op.results[i], Value::of_vector(results[i]), op.type.is_signed());
 }
 
 }  // namespace gpulib::cpu::simt

@@ -16,18 +16,23 @@ struct Types {
 };
 
 /// A selector is a letter for the width and then digits, from the highest part to the lowest.
-int part_bits(std::string_view selector) { return selector.empty() ? 32 : selector[0] == 'b' ? 8 : 16; }
+int part_bits(std::string_view selector) {
+  return selector.empty() ? 32 : selector[0] == 'b' ? 8 : 16;
+}
 
 int part_index(const Op& op, std::string_view selector, int position, int limit) {
-  const int index = position + 1 < std::ssize(selector) ? selector[selector.size() - 1 - position] - '0' : -1;
-  if (index < 0 || index >= limit) reject(*op.source, text(".{} is not a valid selector", selector));
+  const int index =
+      position + 1 < std::ssize(selector) ? selector[selector.size() - 1 - position] - '0' : -1;
+  if (index < 0 || index >= limit)
+    reject(*op.source, text(".{} is not a valid selector", selector));
   return index;
 }
 
 Val selected(const Op& op, const Operands& in, size_t input, bool is_signed) {
   const std::string_view selector = op.inputs[input].selector;
   const int bits = part_bits(selector);
-  return field(in.get(input, u32), bits == 32 ? 0 : part_index(op, selector, 0, 32 / bits), bits).resize(64, is_signed);
+  return field(in.get(input, u32), bits == 32 ? 0 : part_index(op, selector, 0, 32 / bits), bits)
+      .resize(64, is_signed);
 }
 
 Val primary(const Op& op, Val a, Val b) {
@@ -37,7 +42,8 @@ Val primary(const Op& op, Val a, Val b) {
   if (name.starts_with("vabsdiff")) return magnitude(a - b);
   if (name.starts_with("vmin")) return minimum(a, b, true);
   if (name.starts_with("vmax")) return maximum(a, b, true);
-  if (name.starts_with("vavrg")) return shift_right(a + b + (~is_negative(a + b)).resize(a.bits()), a.like(1), true);
+  if (name.starts_with("vavrg"))
+    return shift_right(a + b + (~is_negative(a + b)).resize(a.bits()), a.like(1), true);
   if (name.starts_with("vset")) return compare(op, a, b, true).resize(a.bits());
   const Val count = op.has("clamp") ? minimum(b, b.like(32)) : b & 31;
   return name == "vshl" ? a << count : shift_right(a, count, true);
@@ -61,7 +67,9 @@ Val scalar_video(const Op& op, const Operands& in) {
   if (in.size() < 3) return result.resize(32);
   const Val c = in.get(2, u32).resize(64, types.result);
   if (op.has("add")) return (result + c).resize(32);
-  if (op.has("min") || op.has("max")) return (op.has("min") ? minimum(result, c, types.result) : maximum(result, c, types.result)).resize(32);
+  if (op.has("min") || op.has("max"))
+    return (op.has("min") ? minimum(result, c, types.result) : maximum(result, c, types.result))
+        .resize(32);
   if (bits == 32) return result.resize(32);
   const int shift = bits * part_index(op, target, 0, 32 / bits);
   const int64_t mask = ((int64_t{1} << bits) - 1) << shift;
@@ -74,12 +82,14 @@ Val simd_video(const Op& op, const Operands& in, int parts) {
   const std::string_view target = op.source->operands[0].selector;
   const auto source = [&](int input, int position, bool is_signed) {
     const std::string_view selector = op.inputs[input].selector;
-    const int index = selector.empty() ? input * parts + position : part_index(op, selector, position, 2 * parts);
+    const int index =
+        selector.empty() ? input * parts + position : part_index(op, selector, position, 2 * parts);
     return field(in.get(index / parts, u32), index % parts, bits).resize(32, is_signed);
   };
   Val result = in.get(2, u32);
   for (int i = 0; i < parts; ++i) {
-    if (!target.empty() && target.find(static_cast<char>('0' + i)) == std::string_view::npos) continue;
+    if (!target.empty() && target.find(static_cast<char>('0' + i)) == std::string_view::npos)
+      continue;
     Val part = primary(op, source(0, i, types.a), source(1, i, types.b));
     if (op.has("sat")) part = saturate(part, bits, types.result);
     const int64_t mask = ((int64_t{1} << bits) - 1) << (i * bits);
@@ -90,13 +100,20 @@ Val simd_video(const Op& op, const Operands& in, int parts) {
 
 Val multiply_add(const Op& op, const Operands& in) {
   const Types types(op);
-  const bool negate_product = op.inputs[0].negated != op.inputs[1].negated, negate_c = op.inputs[2].negated;
+  const bool negate_product = op.inputs[0].negated != op.inputs[1].negated,
+             negate_c = op.inputs[2].negated;
   const bool is_signed = types.a || types.b || negate_product || negate_c;
-  const auto factor = [&](size_t input, bool extends) { return selected(op, in, input, extends).resize(32).resize(64, true); };
+  const auto factor = [&](size_t input, bool extends) {
+    return selected(op, in, input, extends).resize(32).resize(64, true);
+  };
   const Val product = factor(0, types.a) * factor(1, types.b);
   const Val c = in.get(2, u32).resize(64, true);
   Val result = (negate_product ? -product : product) + (negate_c ? -c : c) + int{op.has("po")};
-  result = shift_right(result, result.like(op.has("shr7") ? 7 : op.has("shr15") ? 15 : 0), is_signed);
+  result = shift_right(result,
+                       result.like(op.has("shr7")    ? 7
+                                   : op.has("shr15") ? 15
+                                                     : 0),
+                       is_signed);
   return (op.has("sat") ? saturate(result, 32, is_signed) : result).resize(32);
 }
 
@@ -104,7 +121,8 @@ Val multiply_add(const Op& op, const Operands& in) {
 
 Val compute_video(const Op& op, const Operands& in) {
   if (op.opcode == Opcode::vmad) return multiply_add(op, in);
-  return op.opcode == Opcode::video ? scalar_video(op, in) : simd_video(op, in, op.opcode == Opcode::video2 ? 2 : 4);
+  return op.opcode == Opcode::video ? scalar_video(op, in)
+                                    : simd_video(op, in, op.opcode == Opcode::video2 ? 2 : 4);
 }
 
 }  // namespace gpulib::cpu::simt

@@ -19,7 +19,8 @@ Address KernelHeap::allocate(uint64_t bytes) {
   if (bytes > arena_bytes) return 0;
   bytes = round_up(std::max<int64_t>(static_cast<int64_t>(bytes), 1), 16);
   const std::scoped_lock lock(mutex_);
-  const auto gap = std::ranges::find_if(free_, [&](const auto& range) { return range.second >= bytes; });
+  const auto gap =
+      std::ranges::find_if(free_, [&](const auto& range) { return range.second >= bytes; });
   if (gap == free_.end()) return 0;
   gap->second -= bytes;
   const Address address = gap->first + gap->second;

@@ -21,8 +21,10 @@ bool has_op(const Plan& plan, Opcode opcode) {
 
 /// The grid, in blocks of the shape that the plan has chosen.
 struct Grid {
-  Grid(const Plan& plan, const gpulib_launch& shape) : line_threads(shape.grid[0] * shape.block[0]) {
-    for (int axis = 0; axis < 3; ++axis) extents[axis] = ceil_div(shape.grid[axis] * shape.block[axis], plan.geometry.block[axis]);
+  Grid(const Plan& plan, const gpulib_launch& shape)
+      : line_threads(shape.grid[0] * shape.block[0]) {
+    for (int axis = 0; axis < 3; ++axis)
+      extents[axis] = ceil_div(shape.grid[axis] * shape.block[axis], plan.geometry.block[axis]);
   }
   int64_t line_threads;
   std::array<int64_t, 3> extents{};
@@ -30,7 +32,8 @@ struct Grid {
 
 /// Runs blocks `first` to `end`, in order. False if the launch has stopped.
 bool run_blocks(Worker& worker, const Grid& grid, int64_t first, int64_t end) {
-  const int64_t width = grid.extents[0], height = grid.extents[1], block_width = worker.plan().geometry.block[0];
+  const int64_t width = grid.extents[0], height = grid.extents[1],
+                block_width = worker.plan().geometry.block[0];
   int64_t x = first % width, y = first / width % height, z = first / width / height;
   for (int64_t i = first; i < end; ++i) {
     worker.block[0] = x;
@@ -60,22 +63,29 @@ void Machine::run(Specialisation& kernel, const gpulib_launch& shape, std::byte*
   if (has_op(plan, Opcode::malloc)) kernel_heap_.prepare(heap_);
   const Grid grid(plan, shape);
   const int64_t blocks = grid.extents[0] * grid.extents[1] * grid.extents[2];
-  const double ops = static_cast<double>(blocks) * plan.geometry.gangs * plan.geometry.lanes * static_cast<double>(kernel.op_count);
+  const double ops = static_cast<double>(blocks) * plan.geometry.gangs * plan.geometry.lanes *
+                     static_cast<double>(kernel.op_count);
   const int available = thread_count();
-  const auto threads = static_cast<int>(plan.has_loops || ops >= min_parallel_ops ? std::min<int64_t>(blocks, available) : 1);
+  const auto threads = static_cast<int>(
+      plan.has_loops || ops >= min_parallel_ops ? std::min<int64_t>(blocks, available) : 1);
   while (std::ssize(workers_) < threads) workers_.push_back(std::make_unique<Worker>());
   kernel.windows.resize(workers_.size());
 
   const Address parameters = address_of(parameters_.data());
   stop_ = Launch::running;
-  Launch launch{kernel, shape, heap_, kernel_heap_, {parameters, parameters + parameters_.size()}, module_data, stop_, nullptr};
+  Launch launch{
+      kernel,      shape, heap_,  kernel_heap_, {parameters, parameters + parameters_.size()},
+      module_data, stop_, nullptr};
   std::atomic<int64_t> next = 0;
   const auto work = [&](int thread, int team) {
     Worker& worker = *workers_[thread];
     worker.begin(launch, thread, available);
     // Blocks start in order, so one that waits for an earlier one always makes progress.
     for (int64_t first = next; first < blocks;) {
-      const int64_t share = team == 1 ? blocks : plan.polls ? 1 : std::max<int64_t>((blocks - first) / (team * shares_per_worker), 1);
+      const int64_t share =
+          team == 1    ? blocks
+          : plan.polls ? 1
+                       : std::max<int64_t>((blocks - first) / (team * shares_per_worker), 1);
       if (!next.compare_exchange_weak(first, first + share)) continue;
       if (!run_blocks(worker, grid, first, first + share)) return;
       first = next;

@@ -10,20 +10,27 @@ constexpr size_t word_bytes = 4;
 
 bool is_local(Address generic) { return generic - local_window <= UINT32_MAX; }
 
-[[noreturn, gnu::noinline]] void refuse(int lane, const char* action, size_t bytes, std::string_view space, Address address, std::string_view reason) {
-  throw Fault{lane, text("{} {} bytes at {}address {:#x}, which is {}", action, bytes, space, address, reason)};
+[[noreturn, gnu::noinline]] void refuse(int lane, const char* action, size_t bytes,
+                                        std::string_view space, Address address,
+                                        std::string_view reason) {
+  throw Fault{lane, text("{} {} bytes at {}address {:#x}, which is {}", action, bytes, space,
+                         address, reason)};
 }
 
 /// Copies between a lane's local memory and `data`.
-void access_local(const Request& request, int lane, uint32_t address, std::byte* data, size_t bytes, bool write) {
+void access_local(const Request& request, int lane, uint32_t address, std::byte* data, size_t bytes,
+                  bool write) {
   const Plan& plan = request.worker.plan();
   if (std::cmp_greater(uint64_t{address} + bytes, plan.graph.local_bytes)) {
-    refuse(lane, write ? "it writes" : "it reads", bytes, "local ", address, text("outside the thread's {} bytes", plan.graph.local_bytes));
+    refuse(lane, write ? "it writes" : "it reads", bytes, "local ", address,
+           text("outside the thread's {} bytes", plan.graph.local_bytes));
   }
   const size_t step = (address | bytes) % word_bytes == 0 ? word_bytes : 1;
   for (size_t done = 0; done < bytes; done += step) {
     const size_t at = address + done;
-    std::byte* place = request.gang.local + (at / word_bytes * plan.geometry.lanes + lane) * word_bytes + at % word_bytes;
+    std::byte* place = request.gang.local +
+                       (at / word_bytes * plan.geometry.lanes + lane) * word_bytes +
+                       at % word_bytes;
     std::byte *to = write ? place : data + done, *from = write ? data + done : place;
     step == word_bytes ? std::memcpy(to, from, word_bytes) : std::memcpy(to, from, 1);
   }
@@ -38,21 +45,31 @@ void serve_access(const Request& request) {
   // A load that all of a row shares gives its value in the row's first lane.
   int lane_bits = ~0;
   if (!write && worker.plan().loads_by_row(op)) {
-    lane_bits = worker.plan().shape(op.inputs[0].reg).form == Shape::Form::uniform ? 0 : -worker.plan().geometry.row_lanes;
+    lane_bits = worker.plan().shape(op.inputs[0].reg).form == Shape::Form::uniform
+                    ? 0
+                    : -worker.plan().geometry.row_lanes;
   }
   const int64_t offset = op.offset;
   const uint64_t shared_bytes = worker.shared_bytes;
   std::byte* const shared = worker.shared;
   Range window = worker.windows[op.site].range;
   each_lane(request.mask, [&](int lane) {
-    const auto slot = [&](size_t i) { return (write ? worker.inputs[1 + i] : worker.results[i]) + (lane & lane_bits) * size; };
-    const Address address = space == Space::generic ? worker.input<uint64_t>(0)[lane] + offset : static_cast<uint32_t>(worker.input<uint32_t>(0)[lane] + offset);
+    const auto slot = [&](size_t i) {
+      return (write ? worker.inputs[1 + i] : worker.results[i]) + (lane & lane_bits) * size;
+    };
+    const Address address = space == Space::generic
+                                ? worker.input<uint64_t>(0)[lane] + offset
+                                : static_cast<uint32_t>(worker.input<uint32_t>(0)[lane] + offset);
     std::byte* place = pointer_to(address);
     if (space == Space::shared) {
-      place = address + bytes <= shared_bytes ? shared + address : locate_shared(request, lane, address, bytes, action);
+      place = address + bytes <= shared_bytes
+                  ? shared + address
+                  : locate_shared(request, lane, address, bytes, action);
     } else if (space == Space::local || !window.holds(address, bytes)) {
       if (space == Space::local || (op.space == Space::generic && is_local(address))) {
-        for (size_t i = 0; i < count; ++i) access_local(request, lane, static_cast<uint32_t>(address + i * size), slot(i), size, write);
+        for (size_t i = 0; i < count; ++i)
+          access_local(request, lane, static_cast<uint32_t>(address + i * size), slot(i), size,
+                       write);
         return;
       }
       locate(request, lane, address, bytes, action);
@@ -66,12 +83,15 @@ void serve_access(const Request& request) {
 
 template <size_t size, bool write>
 Service for_space(Space space) {
-  return space == Space::shared ? serve_access<size, write, Space::shared> : space == Space::local ? serve_access<size, write, Space::local> : serve_access<size, write, Space::generic>;
+  return space == Space::shared  ? serve_access<size, write, Space::shared>
+         : space == Space::local ? serve_access<size, write, Space::local>
+                                 : serve_access<size, write, Space::generic>;
 }
 
 template <bool write>
 Service for_size(const Op& op) {
-  constexpr std::array by_size = {for_space<1, write>, for_space<2, write>, for_space<4, write>, for_space<8, write>, for_space<16, write>};
+  constexpr std::array by_size = {for_space<1, write>, for_space<2, write>, for_space<4, write>,
+                                  for_space<8, write>, for_space<16, write>};
   return by_size[std::countr_zero<unsigned>(op.type.bytes())](op.space);
 }
 
@@ -79,8 +99,10 @@ Service for_size(const Op& op) {
 void serve_async_copy(const Request& request) {
   Worker& worker = request.worker;
   each_lane(request.mask, [&](int lane) {
-    const uint64_t bytes = std::min<uint64_t>(worker.input<uint64_t>(2)[lane], 16), read = std::min(worker.input<uint64_t>(3)[lane], bytes);
-    std::byte* target = locate_shared(request, lane, worker.input<uint32_t>(0)[lane] + request.op.offset, bytes, "it writes");
+    const uint64_t bytes = std::min<uint64_t>(worker.input<uint64_t>(2)[lane], 16),
+                   read = std::min(worker.input<uint64_t>(3)[lane], bytes);
+    std::byte* target = locate_shared(
+        request, lane, worker.input<uint32_t>(0)[lane] + request.op.offset, bytes, "it writes");
     if (read > 0) read_memory(request, lane, worker.input<uint64_t>(1)[lane], target, read);
     std::memset(target + read, 0, bytes - read);
   });
@@ -88,36 +110,50 @@ void serve_async_copy(const Request& request) {
 
 }  // namespace
 
-std::byte* locate(const Request& request, int lane, Address address, size_t bytes, const char* action) {
+std::byte* locate(const Request& request, int lane, Address address, size_t bytes,
+                  const char* action) {
   const Worker& worker = request.worker;
   const Op& op = request.op;
   Window& window = worker.windows[op.site];
   if (window.range.holds(address, bytes)) return pointer_to(address);
-  const Range shared{address_of(worker.shared), address_of(worker.shared) + worker.shared_bytes + shared_slack / 4};
+  const Range shared{address_of(worker.shared),
+                     address_of(worker.shared) + worker.shared_bytes + shared_slack / 4};
   const Range& parameters = worker.launch().parameters;
-  const Range found = shared.holds(address, bytes) ? shared : parameters.holds(address, bytes) ? parameters : worker.launch().heap.find(address, bytes);
-  if (!found.holds(address, bytes)) refuse(lane, action, bytes, "", address, "outside the device's allocations");
+  const Range found = shared.holds(address, bytes) ? shared
+                      : parameters.holds(address, bytes)
+                          ? parameters
+                          : worker.launch().heap.find(address, bytes);
+  if (!found.holds(address, bytes))
+    refuse(lane, action, bytes, "", address, "outside the device's allocations");
   window = {found};
   if (op.opcode == Opcode::ld || op.opcode == Opcode::st) {
     window.first = found.begin - op.offset;
-    window.places = std::max<int64_t>(static_cast<int64_t>(found.end - found.begin) - window_span(worker.plan(), op) + 1, 0);
+    window.places = std::max<int64_t>(
+        static_cast<int64_t>(found.end - found.begin) - window_span(worker.plan(), op) + 1, 0);
   }
   return pointer_to(address);
 }
 
-std::byte* locate_shared(const Request& request, int lane, uint32_t address, size_t bytes, const char* action) {
+std::byte* locate_shared(const Request& request, int lane, uint32_t address, size_t bytes,
+                         const char* action) {
   const Worker& worker = request.worker;
-  if (uint64_t{address} + bytes > worker.shared_bytes) refuse(lane, action, bytes, "shared ", address, text("outside the block's {} bytes", worker.shared_bytes));
+  if (uint64_t{address} + bytes > worker.shared_bytes)
+    refuse(lane, action, bytes, "shared ", address,
+           text("outside the block's {} bytes", worker.shared_bytes));
   return worker.shared + address;
 }
 
 void read_memory(const Request& request, int lane, Address address, void* to, size_t bytes) {
-  if (is_local(address)) return access_local(request, lane, static_cast<uint32_t>(address), static_cast<std::byte*>(to), bytes, false);
+  if (is_local(address))
+    return access_local(request, lane, static_cast<uint32_t>(address), static_cast<std::byte*>(to),
+                        bytes, false);
   std::memmove(to, locate(request, lane, address, bytes, "it reads"), bytes);
 }
 
 Service memory_service(const Op& op) {
-  return op.opcode == Opcode::cp_async ? serve_async_copy : op.opcode == Opcode::st ? for_size<true>(op) : for_size<false>(op);
+  return op.opcode == Opcode::cp_async ? serve_async_copy
+         : op.opcode == Opcode::st     ? for_size<true>(op)
+                                       : for_size<false>(op);
 }
 
 }  // namespace gpulib::cpu::simt

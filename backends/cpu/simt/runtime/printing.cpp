@@ -1,4 +1,5 @@
-// printf and assert. The format comes from the kernel, so each conversion is rebuilt from checked parts.
+// printf and assert. The format comes from the kernel, so each conversion is rebuilt from checked
+// parts.
 #include <array>
 #include <cstdio>
 
@@ -22,7 +23,8 @@ std::string read_string(const Request& request, int lane, Address address) {
 
 class Formatter {
  public:
-  Formatter(const Request& request, int lane, Address arguments) : request_(request), lane_(lane), next_argument_(arguments) {}
+  Formatter(const Request& request, int lane, Address arguments)
+      : request_(request), lane_(lane), next_argument_(arguments) {}
 
   std::string format(std::string_view pattern) {
     std::string output;
@@ -41,13 +43,16 @@ class Formatter {
     rest_.remove_prefix(taken.size());
     return taken;
   }
-  std::string_view take_any_of(std::string_view characters) { return take(rest_.find_first_not_of(characters)); }
+  std::string_view take_any_of(std::string_view characters) {
+    return take(rest_.find_first_not_of(characters));
+  }
 
   template <typename T>
   T argument() {
     T value{};
     next_argument_ = (next_argument_ + sizeof value - 1) & -sizeof value;
-    read_memory(request_, lane_, std::exchange(next_argument_, next_argument_ + sizeof value), &value, sizeof value);
+    read_memory(request_, lane_, std::exchange(next_argument_, next_argument_ + sizeof value),
+                &value, sizeof value);
     ++used_;
     return value;
   }
@@ -72,16 +77,24 @@ class Formatter {
     specification += amount();
     if (rest_.starts_with('.')) {
       take(1);
-      if (const std::string precision = amount(); !precision.starts_with('-')) specification += "." + precision;
+      if (const std::string precision = amount(); !precision.starts_with('-'))
+        specification += "." + precision;
     }
     const std::string_view size = take_any_of("hlzjt"), kind = take(1);
-    const auto is_one_of = [&](std::string_view kinds) { return !kind.empty() && kinds.find(kind) != std::string_view::npos; };
-    if (is_one_of("diouxX") && !size.empty() && size[0] != 'h') return print(text("{}ll{}", specification, kind), argument<long long>());
-    if (is_one_of("diouxX")) return print(text("{}{}{}", specification, size == "hh" ? size : size.substr(0, 1), kind), argument<int32_t>());
+    const auto is_one_of = [&](std::string_view kinds) {
+      return !kind.empty() && kinds.find(kind) != std::string_view::npos;
+    };
+    if (is_one_of("diouxX") && !size.empty() && size[0] != 'h')
+      return print(text("{}ll{}", specification, kind), argument<long long>());
+    if (is_one_of("diouxX"))
+      return print(text("{}{}{}", specification, size == "hh" ? size : size.substr(0, 1), kind),
+                   argument<int32_t>());
     if (is_one_of("eEfFgGaA")) return print(specification += kind, argument<double>());
     if (kind == "c") return print(specification += kind, argument<int32_t>());
     if (kind == "p") return print(specification += kind, argument<void*>());
-    if (kind == "s") return print(specification += kind, read_string(request_, lane_, argument<Address>()).c_str());
+    if (kind == "s")
+      return print(specification += kind,
+                   read_string(request_, lane_, argument<Address>()).c_str());
     return kind == "%" ? "%" : text("{}{}{}", specification, size, kind);
   }
 
@@ -99,7 +112,8 @@ void serve_printf(const Request& request) {
   each_lane(request.mask, [&](int lane) {
     const Address pattern = worker.input<uint64_t>(0)[lane];
     Formatter formatter(request, lane, worker.input<uint64_t>(1)[lane]);
-    const std::string output = pattern == 0 ? "" : formatter.format(read_string(request, lane, pattern));
+    const std::string output =
+        pattern == 0 ? "" : formatter.format(read_string(request, lane, pattern));
     std::fwrite(output.data(), 1, output.size(), stdout);
     worker.result<int64_t>(0)[lane] = pattern == 0 ? -1 : formatter.arguments_used();
   });
@@ -108,7 +122,9 @@ void serve_printf(const Request& request) {
 void serve_assert(const Request& request) {
   const int lane = std::countr_zero(request.mask);
   const auto argument = [&](size_t slot) { return request.worker.input<uint64_t>(slot)[lane]; };
-  throw Fault{lane, text("the assertion '{}' failed at {}:{}", read_string(request, lane, argument(0)), read_string(request, lane, argument(1)), argument(2))};
+  throw Fault{lane,
+              text("the assertion '{}' failed at {}:{}", read_string(request, lane, argument(0)),
+                   read_string(request, lane, argument(1)), argument(2))};
 }
 
 }  // namespace gpulib::cpu::simt

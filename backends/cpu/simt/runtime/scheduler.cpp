@@ -9,7 +9,9 @@
 namespace gpulib::cpu::simt {
 namespace {
 
-std::span<Group> groups_of(Gang& gang) { return {gang.groups, static_cast<size_t>(gang.group_count)}; }
+std::span<Group> groups_of(Gang& gang) {
+  return {gang.groups, static_cast<size_t>(gang.group_count)};
+}
 
 /// By swapping, so that every group's slot keeps an array for its scalars.
 void remove_group(Gang& gang, Group& group) { std::swap(group, gang.groups[--gang.group_count]); }
@@ -41,7 +43,8 @@ bool make_ready(Gang& gang, Status status) {
 
 bool Worker::can_merge(const Group& group, int32_t entry, const uint64_t* scalars) const {
   return group.entry == entry && group.status == Status::ready &&
-         std::ranges::all_of(plan().stops[entry].scalars, [&](int word) { return group.scalars[word] == scalars[word]; });
+         std::ranges::all_of(plan().stops[entry].scalars,
+                             [&](int word) { return group.scalars[word] == scalars[word]; });
 }
 
 Group& Worker::split_group(Gang& gang, const Group& from, int32_t entry, uint64_t mask) const {
@@ -64,7 +67,9 @@ void Worker::park_lanes(WorkerState* state, Gang* gang, int32_t entry, uint64_t 
 }
 
 bool Worker::choose_group(Gang& gang) {
-  const auto earliness = [](const Group& group) { return group.status == Status::ready ? group.entry : INT_MAX; };
+  const auto earliness = [](const Group& group) {
+    return group.status == Status::ready ? group.entry : INT_MAX;
+  };
   if (lanes_with(gang, Status::ready) == 0 && !release_warp_syncs(gang)) return false;
   Group& chosen = gang.groups[0];
   std::swap(chosen, *std::ranges::min_element(groups_of(gang), {}, earliness));
@@ -87,7 +92,9 @@ bool Worker::release_warp_syncs(Gang& gang) {
   for (uint64_t waiting = lanes_with(gang, Status::at_warp_sync); waiting != 0;) {
     const int first = std::countr_zero(waiting), warp_start = first / warp_size * warp_size;
     uint64_t alike = 0;
-    each_lane(waiting & low_bits(warp_size) << warp_start, [&](int lane) { alike |= uint64_t{gang.members[lane] == gang.members[first]} << lane; });
+    each_lane(waiting & low_bits(warp_size) << warp_start, [&](int lane) {
+      alike |= uint64_t{gang.members[lane] == gang.members[first]} << lane;
+    });
     if ((uint64_t{gang.members[first]} << warp_start & gang.live & ~alike) == 0) released |= alike;
     waiting &= ~alike;
   }
@@ -116,7 +123,8 @@ bool Worker::release_warp_syncs(Gang& gang) {
       break;
     }
     const Plan::Stop& entry = kernel.plan.stops[group.entry];
-    const int32_t result = kernel.function(entry.chunk, group.mask == every_lane && entry.is_full_entry)(this, &gang, group.entry);
+    const int32_t result = kernel.function(
+        entry.chunk, group.mask == every_lane && entry.is_full_entry)(this, &gang, group.entry);
     if (result >= 0) {
       group.entry = result >> 2;
       group.status = static_cast<Status>(result & 3);
@@ -145,19 +153,27 @@ bool Worker::wake_groups() {
 
 // Here a gang is a warp. It arrives, as 32 threads, once all its live lanes are at one barrier.
 bool Worker::release_named_barriers() {
-  const auto live_threads = warp_size * static_cast<uint32_t>(std::ranges::count_if(block_gangs_, [](const Gang& gang) { return gang.live != 0; }));
+  const auto live_threads =
+      warp_size * static_cast<uint32_t>(std::ranges::count_if(
+                      block_gangs_, [](const Gang& gang) { return gang.live != 0; }));
   bool released = false;
   for (Gang& gang : block_gangs_) {
     const Group& first = gang.groups[0];
-    const auto is_with_first = [&](const Group& group) { return group.status == Status::at_barrier && group.barrier == first.barrier; };
+    const auto is_with_first = [&](const Group& group) {
+      return group.status == Status::at_barrier && group.barrier == first.barrier;
+    };
     if (gang.live == 0 || !std::ranges::all_of(groups_of(gang), is_with_first)) continue;
     const Op& op = *plan().stops[first.entry].wait;
-    if (first.barrier >= barriers_.size()) raise(gang, op, {std::countr_zero(first.mask), text("there is no barrier {}", first.barrier)});
+    if (first.barrier >= barriers_.size())
+      raise(gang, op,
+            {std::countr_zero(first.mask), text("there is no barrier {}", first.barrier)});
     Barrier& barrier = barriers_[first.barrier];
     const uint64_t bit = uint64_t{1} << gang.index;
     if (!(barrier.waiting_gangs & bit)) barrier.arrived += warp_size;
-    const bool is_for_all = first.expected_threads == 0 || first.expected_threads == warp_size * block_gangs_.size();
-    const bool is_complete = barrier.arrived >= (is_for_all ? live_threads : first.expected_threads);
+    const bool is_for_all =
+        first.expected_threads == 0 || first.expected_threads == warp_size * block_gangs_.size();
+    const bool is_complete =
+        barrier.arrived >= (is_for_all ? live_threads : first.expected_threads);
     if (op.has("arrive")) {
       released |= make_ready(gang, Status::at_barrier);
     } else {
@@ -173,12 +189,14 @@ bool Worker::release_named_barriers() {
 void Worker::finish_barrier(uint64_t waiting_gangs, const Op& op) {
   uint32_t threads = 0, votes = 0;
   each_lane(op.has("red") ? waiting_gangs : 0, [&](int warp) {
-    const auto* published = reinterpret_cast<const uint32_t*>(gangs_[warp].published[Graph::exchange32]);
+    const auto* published =
+        reinterpret_cast<const uint32_t*>(gangs_[warp].published[Graph::exchange32]);
     threads += std::popcount(gangs_[warp].live);
     each_lane(gangs_[warp].live, [&](int lane) { votes += published[lane]; });
   });
   each_lane(waiting_gangs, [&](int warp) {
-    std::fill_n(reinterpret_cast<uint32_t*>(gangs_[warp].exchanged[Graph::exchange32]), warp_size, op.has("and") ? votes == threads : votes);
+    std::fill_n(reinterpret_cast<uint32_t*>(gangs_[warp].exchanged[Graph::exchange32]), warp_size,
+                op.has("and") ? votes == threads : votes);
     make_ready(gangs_[warp], Status::at_barrier);
   });
 }
@@ -190,8 +208,11 @@ void Worker::report_deadlock() const {
       const auto groups = groups_of(gang);
       const auto stuck = std::ranges::find(groups, status, &Group::status);
       if (stuck == groups.end()) continue;
-      raise(gang, *plan().stops[stuck->entry].wait,
-            {std::countr_zero(stuck->mask), status == Status::at_barrier ? "it waits at a barrier that can never complete" : "it waits for lanes of its warp that can never arrive"});
+      raise(
+          gang, *plan().stops[stuck->entry].wait,
+          {std::countr_zero(stuck->mask),
+           status == Status::at_barrier ? "it waits at a barrier that can never complete"
+                                        : "it waits for lanes of its warp that can never arrive"});
     }
   }
   fail(GPULIB_ERROR_INTERNAL, "no thread can run");
@@ -201,11 +222,13 @@ bool Worker::run_gangs_in_turn(int64_t threads) {
   const Specialisation& kernel = launch_->kernel;
   const int lanes = kernel.plan.geometry.lanes;
   const bool is_cut = threads < kernel.plan.geometry.block[0];
-  const auto count = static_cast<int>(is_cut ? ceil_div(threads, lanes) : kernel.plan.geometry.gangs);
+  const auto count =
+      static_cast<int>(is_cut ? ceil_div(threads, lanes) : kernel.plan.geometry.gangs);
   whole_gangs = is_cut ? static_cast<int>(threads / lanes) : kernel.whole_gangs;
   Gang& gang = gangs_[0];
   for (gang.index = 0; gang.index < count; ++gang.index) {
-    start(gang, is_cut && gang.index == whole_gangs ? low_bits(static_cast<int>(threads % lanes)) : kernel.gang_lanes[gang.index]);
+    start(gang, is_cut && gang.index == whole_gangs ? low_bits(static_cast<int>(threads % lanes))
+                                                    : kernel.gang_lanes[gang.index]);
     if (!advance(gang)) return false;
     if (gang.live != 0) report_deadlock();
   }

@@ -13,7 +13,8 @@ template <typename Function>
 void for_each_result(const Request& request, Function function) {
   Worker& worker = request.worker;
   each_lane(request.mask, [&](int lane) {
-    worker.result<uint64_t>(0)[lane] = function([&](size_t slot) { return worker.input<uint64_t>(slot)[lane]; }, lane);
+    worker.result<uint64_t>(0)[lane] =
+        function([&](size_t slot) { return worker.input<uint64_t>(slot)[lane]; }, lane);
   });
 }
 
@@ -21,15 +22,20 @@ void for_each_result(const Request& request, Function function) {
 template <typename Visit>
 void each_member(const Request& request, int lane, Visit visit) {
   const int warp_start = lane / warp_size * warp_size;
-  const auto members = static_cast<uint32_t>(request.worker.input<uint64_t>(1)[lane] & request.gang.live >> warp_start);
-  each_lane(members, [&](int member) { visit(member, request.worker.input<uint64_t>(0)[warp_start + member]); });
+  const auto members = static_cast<uint32_t>(request.worker.input<uint64_t>(1)[lane] &
+                                             request.gang.live >> warp_start);
+  each_lane(members, [&](int member) {
+    visit(member, request.worker.input<uint64_t>(0)[warp_start + member]);
+  });
 }
 
 void serve_match(const Request& request) {
   const bool wants_all = request.op.has("all");
   for_each_result(request, [&](auto in, int lane) -> uint64_t {
     uint32_t same = 0, different = 0;
-    each_member(request, lane, [&](int member, uint64_t value) { (value == in(0) ? same : different) |= 1U << member; });
+    each_member(request, lane, [&](int member, uint64_t value) {
+      (value == in(0) ? same : different) |= 1U << member;
+    });
     request.worker.result<uint64_t>(1)[lane] = different == 0;
     return wants_all && different != 0 ? 0 : same;
   });
@@ -50,9 +56,11 @@ void serve_redux(const Request& request) {
   std::pair<int, uint64_t> known = {-1, 0};
   uint32_t total = 0;
   for_each_result(request, [&](auto in, int lane) {
-    if (const std::pair collective(lane / warp_size, in(1)); std::exchange(known, collective) != collective) {
+    if (const std::pair collective(lane / warp_size, in(1));
+        std::exchange(known, collective) != collective) {
       total = identity;
-      each_member(request, lane, [&](int, uint64_t value) { total = combine(total, value ^ flip); });
+      each_member(request, lane,
+                  [&](int, uint64_t value) { total = combine(total, value ^ flip); });
     }
     return total ^ flip;
   });
@@ -77,9 +85,15 @@ void serve_directed(const Request& request) {
   std::fesetround(op.has("rz") ? FE_TOWARDZERO : op.has("rm") ? FE_DOWNWARD : FE_UPWARD);
   for_each_result(request, [&](auto in, int) {
     // Volatile, so that the arithmetic stays between the changes of mode.
-    const volatile double a = std::bit_cast<double>(in(0)), b = std::bit_cast<double>(in(1)), c = std::bit_cast<double>(in(2));
-    const volatile double result = name == "add" ? a + b : name == "sub" ? a - b : name == "mul" ? a * b : name == "div" ? a / b
-                                   : name == "rcp" ? 1 / a : name == "sqrt" ? std::sqrt(a) : std::fma(a, b, c);
+    const volatile double a = std::bit_cast<double>(in(0)), b = std::bit_cast<double>(in(1)),
+                          c = std::bit_cast<double>(in(2));
+    const volatile double result = name == "add"    ? a + b
+                                   : name == "sub"  ? a - b
+                                   : name == "mul"  ? a * b
+                                   : name == "div"  ? a / b
+                                   : name == "rcp"  ? 1 / a
+                                   : name == "sqrt" ? std::sqrt(a)
+                                                    : std::fma(a, b, c);
     return std::bit_cast<uint64_t>(double{result});
   });
   std::fesetround(FE_TONEAREST);
@@ -92,25 +106,31 @@ void serve_timer(const Request& request) {
 
 void serve_trap(const Request& request) {
   const std::string_view opcode = request.op.source->opcode;
-  throw Fault{std::countr_zero(request.mask), opcode == "call" ? "it calls through a pointer that is not a function's" : opcode == "brx" ? "its branch index is out of range" : "it trapped"};
+  throw Fault{std::countr_zero(request.mask),
+              opcode == "call"  ? "it calls through a pointer that is not a function's"
+              : opcode == "brx" ? "its branch index is out of range"
+                                : "it trapped"};
 }
 
 void serve_stack_check(const Request& request) {
   const Graph& graph = request.worker.plan().graph;
   each_lane(request.mask, [&](int lane) {
     if (std::cmp_greater(request.worker.input<uint64_t>(0)[lane], graph.local_bytes)) {
-      throw Fault{lane, text("stack overflow: it needs more than {} bytes", graph.local_bytes - graph.stack_start)};
+      throw Fault{lane, text("stack overflow: it needs more than {} bytes",
+                             graph.local_bytes - graph.stack_start)};
     }
   });
 }
 
 void serve_malloc(const Request& request) {
-  for_each_result(request, [&](auto in, int) { return request.worker.launch().kernel_heap.allocate(in(0)); });
+  for_each_result(
+      request, [&](auto in, int) { return request.worker.launch().kernel_heap.allocate(in(0)); });
 }
 
 void serve_free(const Request& request) {
   for_each_result(request, [&](auto in, int lane) {
-    if (in(0) != 0 && !request.worker.launch().kernel_heap.free(in(0))) throw Fault{lane, text("it frees address {:#x}, which malloc did not give", in(0))};
+    if (in(0) != 0 && !request.worker.launch().kernel_heap.free(in(0)))
+      throw Fault{lane, text("it frees address {:#x}, which malloc did not give", in(0))};
     return 0;
   });
 }

@@ -7,14 +7,19 @@
 namespace gpulib::cpu::simt {
 
 Specialisation::Specialisation(Graph graph, const Extents& block, bool wide_grid, const Hash& key)
-    : plan(std::move(graph), block, wide_grid), gang_lanes(plan.geometry.gangs), key_(key), functions_(2 * plan.chunk_starts.size()) {
+    : plan(std::move(graph), block, wide_grid),
+      gang_lanes(plan.geometry.gangs),
+      key_(key),
+      functions_(2 * plan.chunk_starts.size()) {
   for (const Op* op : plan.sites) services.push_back(find_service(*op));
   for (const Block& each : plan.graph.blocks) op_count += each.ops.size();
   const Geometry& geometry = plan.geometry;
   for (int number = 0; number < geometry.pitch * geometry.block[1] * geometry.block[2]; ++number) {
-    if (number % geometry.pitch < geometry.block[0]) gang_lanes[number / geometry.lanes] |= uint64_t{1} << number % geometry.lanes;
+    if (number % geometry.pitch < geometry.block[0])
+      gang_lanes[number / geometry.lanes] |= uint64_t{1} << number % geometry.lanes;
   }
-  while (whole_gangs < geometry.gangs && gang_lanes[whole_gangs] == low_bits(geometry.lanes)) ++whole_gangs;
+  while (whole_gangs < geometry.gangs && gang_lanes[whole_gangs] == low_bits(geometry.lanes))
+    ++whole_gangs;
 }
 
 ChunkFunction* Specialisation::compile(int chunk, bool full) {
@@ -22,7 +27,8 @@ ChunkFunction* Specialisation::compile(int chunk, bool full) {
   std::atomic<ChunkFunction*>& function = functions_[2 * chunk + full];
   if (!function) {
     code_.push_back(std::make_unique<Code>(Hash(key_).add(chunk).add(full), [&](Builder& builder) {
-      trace("compiling part {} of {} of a kernel, for {} gangs of {} lanes", chunk + 1, plan.chunk_starts.size() - 1, full ? "whole" : "partial", plan.geometry.lanes);
+      trace("compiling part {} of {} of a kernel, for {} gangs of {} lanes", chunk + 1,
+            plan.chunk_starts.size() - 1, full ? "whole" : "partial", plan.geometry.lanes);
       emit_chunk(builder, plan, chunk, full);
     }));
     function = code_.back()->entry<ChunkFunction>();
@@ -30,7 +36,8 @@ ChunkFunction* Specialisation::compile(int chunk, bool full) {
   return function;
 }
 
-Worker::Worker() : WorkerState(), shared_pages_(max_shared_bytes + shared_slack + 2 * int64_t{shared_padding}) {
+Worker::Worker()
+    : WorkerState(), shared_pages_(max_shared_bytes + shared_slack + 2 * int64_t{shared_padding}) {
   shared = shared_pages_.data() + shared_padding;
   park = park_lanes;
   serve = serve_op;
@@ -43,20 +50,27 @@ void Worker::begin(Launch& launch, int worker_index, int worker_count) {
   workers = worker_count;
   std::ranges::copy(launch.shape.grid, grid);
   dynamic_shared_bytes = launch.shape.shared_bytes;
-  shared_bytes = kernel.graph.uses_dynamic_shared ? kernel.graph.dynamic_shared_start + dynamic_shared_bytes : kernel.graph.static_shared_bytes;
+  shared_bytes = kernel.graph.uses_dynamic_shared
+                     ? kernel.graph.dynamic_shared_start + dynamic_shared_bytes
+                     : kernel.graph.static_shared_bytes;
   parameters = pointer_to(launch.parameters.begin);
   module_data = launch.module_data;
   stop = &launch.stop;
 
   Specialisation::Windows& known = launch.kernel.windows[worker_index];
-  if (std::exchange(known.heap_version, launch.heap.version()) != launch.heap.version()) known.by_site.assign(kernel.sites.size(), {});
+  if (std::exchange(known.heap_version, launch.heap.version()) != launch.heap.version())
+    known.by_site.assign(kernel.sites.size(), {});
   windows = known.by_site.data();
 
-  const int lanes = kernel.geometry.lanes, gang_count = kernel.gangs_are_independent ? 1 : kernel.geometry.gangs;
-  const int64_t local_bytes = round_up(kernel.graph.local_bytes, 4) * lanes, scalar_bytes = int64_t{8} * kernel.scalar_words;
+  const int lanes = kernel.geometry.lanes,
+            gang_count = kernel.gangs_are_independent ? 1 : kernel.geometry.gangs;
+  const int64_t local_bytes = round_up(kernel.graph.local_bytes, 4) * lanes,
+                scalar_bytes = int64_t{8} * kernel.scalar_words;
   // An odd number of cache lines keeps the gangs' registers in different sets.
-  const int64_t gang_bytes = round_up(kernel.vector_bytes + local_bytes + scalar_bytes * lanes, 128) + 64;
-  if (!state_pages_ || std::cmp_less(state_pages_->size(), gang_bytes * gang_count)) state_pages_ = std::make_unique<Pages>(gang_bytes * gang_count);
+  const int64_t gang_bytes =
+      round_up(kernel.vector_bytes + local_bytes + scalar_bytes * lanes, 128) + 64;
+  if (!state_pages_ || std::cmp_less(state_pages_->size(), gang_bytes * gang_count))
+    state_pages_ = std::make_unique<Pages>(gang_bytes * gang_count);
   if (std::ssize(gangs_) < gang_count) gangs_.resize(gang_count);
   block_gangs_ = std::span(gangs_).first(gang_count);
   for (int i = 0; i < gang_count; ++i) {
@@ -64,18 +78,26 @@ void Worker::begin(Launch& launch, int worker_index, int worker_count) {
     gang.index = i;
     gang.vectors = state_pages_->data() + i * gang_bytes;
     gang.local = gang.vectors + kernel.vector_bytes;
-    for (int group = 0; group < lanes; ++group) gang.groups[group].scalars = reinterpret_cast<uint64_t*>(gang.local + local_bytes + group * scalar_bytes);
+    for (int group = 0; group < lanes; ++group)
+      gang.groups[group].scalars =
+          reinterpret_cast<uint64_t*>(gang.local + local_bytes + group * scalar_bytes);
   }
 }
 
 void Worker::expand_addresses(const Op& op) {
   const Shape& shape = plan().shape(op.inputs[0].reg);
   const Geometry& geometry = plan().geometry;
-  const auto extend = [&](uint32_t narrow) { return shape.is_signed ? uint64_t(int64_t{static_cast<int32_t>(narrow)}) : narrow; };
+  const auto extend = [&](uint32_t narrow) {
+    return shape.is_signed ? uint64_t(int64_t{static_cast<int32_t>(narrow)}) : narrow;
+  };
   for (int lane = 0; lane < geometry.lanes; ++lane) {
     const int row = shape.form == Shape::Form::uniform ? 0 : lane / geometry.row_lanes;
     const uint64_t step = shape.stride * (lane % geometry.row_lanes);
-    const uint64_t address = row_bases[row] + (shape.form == Shape::Form::widened ? shape.scale * (extend(row_indices[row] + step) - extend(row_indices[row])) : step);
+    const uint64_t address =
+        row_bases[row] +
+        (shape.form == Shape::Form::widened
+             ? shape.scale * (extend(row_indices[row] + step) - extend(row_indices[row]))
+             : step);
     if (address_bits(op) == 32) {
       input<uint32_t>(0)[lane] = address;
     } else {
@@ -84,7 +106,8 @@ void Worker::expand_addresses(const Op& op) {
   }
 }
 
-int32_t Worker::serve_op(WorkerState* state, Gang* gang, int32_t site, int32_t by_rows, uint64_t mask) noexcept {
+int32_t Worker::serve_op(WorkerState* state, Gang* gang, int32_t site, int32_t by_rows,
+                         uint64_t mask) noexcept {
   auto& worker = static_cast<Worker&>(*state);
   const Op& op = *worker.plan().sites[site];
   try {
@@ -110,12 +133,14 @@ void Worker::raise(const Gang& gang, const Op& op, const Fault& fault) const {
     launched[axis] = place / plan().launched_block[axis];
     thread[axis] = static_cast<int>(place % plan().launched_block[axis]);
   }
-  fail(GPULIB_ERROR_KERNEL, "block ({}), thread ({}): {} (PTX line {}, '{}')", join(launched), join(thread), fault.what, op.source->line, op.source->spelling());
+  fail(GPULIB_ERROR_KERNEL, "block ({}), thread ({}): {} (PTX line {}, '{}')", join(launched),
+       join(thread), fault.what, op.source->line, op.source->spelling());
 }
 
 void Worker::record_failure() noexcept {
   int32_t expected = Launch::running;
-  if (launch_->stop.compare_exchange_strong(expected, Launch::faulted)) launch_->failure = std::current_exception();
+  if (launch_->stop.compare_exchange_strong(expected, Launch::faulted))
+    launch_->failure = std::current_exception();
 }
 
 }  // namespace gpulib::cpu::simt

@@ -74,7 +74,8 @@ struct Launch {
   std::exception_ptr failure;  ///< set by whoever set `stop` to faulted
 };
 
-/// Runs blocks, one after another, on one thread. All of a block's state lives here, not on the stack.
+/// Runs blocks, one after another, on one thread. All of a block's state lives here, not on the
+/// stack.
 class Worker : public WorkerState {
  public:
   Worker();
@@ -96,7 +97,8 @@ class Worker : public WorkerState {
   }
 
  private:
-  static int32_t serve_op(WorkerState* state, Gang* gang, int32_t site, int32_t by_rows, uint64_t mask) noexcept;
+  static int32_t serve_op(WorkerState* state, Gang* gang, int32_t site, int32_t by_rows,
+                          uint64_t mask) noexcept;
   static void park_lanes(WorkerState* state, Gang* gang, int32_t entry, uint64_t mask) noexcept;
   void expand_addresses(const Op& op);
   /// Stops the launch with the exception in hand, unless it has stopped already.
@@ -143,8 +145,10 @@ void each_lane(uint64_t mask, Visit visit) {
 // Memory as one lane sees it, for generic or global addresses. Bad ones throw a Fault.
 void read_memory(const Request& request, int lane, Address address, void* to, size_t bytes);
 /// The real place of an address that is not in local memory.
-std::byte* locate(const Request& request, int lane, Address address, size_t bytes, const char* action);
-std::byte* locate_shared(const Request& request, int lane, uint32_t address, size_t bytes, const char* action);
+std::byte* locate(const Request& request, int lane, Address address, size_t bytes,
+                  const char* action);
+std::byte* locate_shared(const Request& request, int lane, uint32_t address, size_t bytes,
+                         const char* action);
 
 Service memory_service(const Op& op);
 Service atomic_service(const Op& op);
