@@ -22,7 +22,7 @@ FAULTS = {
     "__shared__ int s[8]; s[n] = 1; out[0] = s[t * t * n];": "shared address",
     "int a[8] = {}; a[n * 9999] = 1; out[0] = a[n];": "local address",
     "__trap();": "trapped",
-    "assert(n == 0);": r"assertion 'n == 0' failed at source\.cu:4",
+    "assert(n == 0);": r"assertion 'n == 0' failed at source\.cu:5",
     "out[0] = endless(n);": "stack overflow",
     "out[0] = ((int (*)(int))(size_t)n)(1);": "pointer that is not a function's",
     "free(out);": "malloc did not give",

@@ -319,6 +319,25 @@ def test_fields_of_structs_keep_their_order():
     np.testing.assert_array_equal(gp.to_numpy(both).T, [c + g, a, a, d, f, e, d])
 
 
+def test_square_roots_that_are_nearly_halfway():
+    """These are the doubles nearest to the square of a 54-bit odd number, the hardest to round."""
+    squares = []
+    for distance in range(1 - 8 * 500, 8 * 500, 8):
+        root = 1
+        for bit in range(3, 56):
+            root += (root * root - distance) % 2 ** (bit + 1) // 2
+        for odd in {(sign * root) % 2**53 + 2**53 for sign in (1, -1)}:
+            squares.append(float(odd * odd))
+    x = np.outer([2.0**-108, 2.0**-900, 2.0**700, 2.0**-1070], squares).ravel()
+    x = np.concatenate([x, np.random.default_rng(0).random(100_000)])
+    roots = x.copy()
+    kernel = gp.Kernel(
+        "__global__ void k(double* x) { x += blockIdx.x * 32 + threadIdx.x; *x = sqrt(*x); }"
+    )
+    kernel(roots, grid=x.size // 32, block=32)
+    np.testing.assert_array_equal(roots, np.sqrt(x))
+
+
 def test_integer_division_never_signals():
     assert (
         len(
@@ -357,7 +376,7 @@ def test_rare_syntax():
         .target sm_75
         .address_size 64
         .file 1 "k.cu"
-        .global .align 4 .u32 grid[2][3] = {{1, 2}, {4, 5, (1 << 3) - 2}};
+        .global .align 4 .u32 grid[2][3] = {{1, 2, 3}, {4, (1 << 3) - 2}};
         .func (.reg .u32 result) triple(.reg .u32 x) { mul.lo.u32 result, x, 3; ret; }
         .visible .entry k(.param .u64 .ptr .global .align 4 out) .maxntid 64, 1, 1 {
           .reg .u64 %a; .reg .u32 %t, %v; .reg .f32 %f; .reg .v2 .f32 %pair; .reg .pred %p;
@@ -366,9 +385,9 @@ def test_rare_syntax():
           setp.gt.u32 %p, %t, 2; @%p exit;
           targets: .branchtargets first, second, third;
           brx.idx %t, targets;
-          first: ld.global.u32 {%v}, [grid+20]; bra done;
+          first: ld.global.u32 {%v}, [grid+16]; bra done;
           second: call (%v), triple, (WARP_SZ); bra done;
-          third: ld.global.u32 %v, [grid+8];
+          third: ld.global.u32 %v, [grid+20];
           done: cvt.rn.f32.u32 %pair.x, %v; div.rp.f32 %f, 1.0, 3.0; mov.f32 %pair.y, %f;
           st.global.v2.f32 [%a], %pair;
         }""")

@@ -186,17 +186,20 @@ def eye(
     dtype: DType | None = None,
     device: DeviceLike = None,
 ) -> Array:
-    return _core.band(
-        ones((n_rows, n_rows if n_cols is None else n_cols), dtype=dtype, device=device), k, k
-    )
+    shape = (n_rows, n_rows if n_cols is None else n_cols)
+    return _core.band(ones(shape, dtype=dtype, device=device), _diagonal(k), _diagonal(k))
+
+
+def _diagonal(k: int) -> int:
+    return max(-_ANY_DIAGONAL, min(k, _ANY_DIAGONAL))
 
 
 def tril(x: Array, /, *, k: int = 0) -> Array:
-    return _core.band(x, -_ANY_DIAGONAL, k)
+    return _core.band(x, -_ANY_DIAGONAL, _diagonal(k))
 
 
 def triu(x: Array, /, *, k: int = 0) -> Array:
-    return _core.band(x, k, _ANY_DIAGONAL)
+    return _core.band(x, _diagonal(k), _ANY_DIAGONAL)
 
 
 def meshgrid(*arrays: Array, indexing: Literal["xy", "ij"] = "xy") -> list[Array]:

@@ -80,6 +80,9 @@ struct WorkerState {
   std::byte* module_data;
   Window* windows;  ///< one for each site
   const std::atomic<int32_t>* stop;
+  /// Not null while all the block's gangs are whole and in one chunk. Generated code then goes from
+  /// gang to gang at each barrier by itself, and keeps this pointing to the one that it is running.
+  Gang* gang_in_step;
 
   /// Parks lanes of the running group, whose registers have been saved, at a block.
   void (*park)(WorkerState*, Gang*, int32_t entry, uint64_t mask);

@@ -47,6 +47,7 @@ BOOST_AUTO_TEST_CASE(each_mistake_names_its_cause_and_the_next_call_works) {
 
 BOOST_AUTO_TEST_CASE(ptx_as_people_save_it) {
   const std::string plain = scale_text();
+  CHECK_FAILS(load_module(replaced(plain, "\n", "\r")), FILE, "CR alone");
   for (const std::string& text : {replaced(plain, "\n", "\r\n"), "\xEF\xBB\xBF" + plain,
                                   "// caf\xE9\n" + plain, plain + '\0'}) {
     BOOST_TEST(doubles(load_function(load_module(text))));

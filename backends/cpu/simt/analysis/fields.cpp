@@ -68,9 +68,14 @@ bool join_field_accesses(Plan& plan) {
       const Op& op = block.ops[i];
       const bool is_plain = (op.opcode == Opcode::ld || op.opcode == Opcode::st) &&
                             op.space != Space::local && !op.orders_memory();
-      const int64_t stride = is_plain ? plan.shape(op.inputs[0].reg).lane_step() : 0;
-      if (stride > 0 && stride <= int64_t{max_elements} * op.type.bytes() &&
-          join_one(block.ops, i, stride)) {
+      const int64_t widest = int64_t{max_elements} * op.type.bytes();
+      // Loads that a whole row shares gain only by sharing a range test.
+      const bool by_row =
+          is_plain && op.opcode == Opcode::ld && op.space != Space::shared && plan.loads_by_row(op);
+      const int64_t stride = by_row     ? widest
+                             : is_plain ? plan.shape(op.inputs[0].reg).lane_step()
+                                        : 0;
+      if (stride > 0 && stride <= widest && join_one(block.ops, i, stride)) {
         changed = true;
       } else {
         ++i;

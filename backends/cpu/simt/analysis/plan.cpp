@@ -197,6 +197,7 @@ Plan::Plan(Graph lowered, const Extents& block, bool wide_grid)
     const Extents shape = geometry.block;
     geometry = {shape, shape[0], 1, 1, shape[0] * shape[1] * shape[2]};
     find_shapes(*this);
+    if (join_field_accesses(*this)) find_shapes(*this);
   }
   number_sites(*this);
   find_masked_regions(*this);

@@ -49,9 +49,12 @@ void Emitter::emit() {
   stopped_ = b_.block();
   entry_variable_ = b_.variable(b_.getInt32Ty());
   b_.store(arguments[2], entry_variable_);
+  gang_variable_ = b_.variable(b_.getPtrTy());
+  b_.store(gang_, gang_variable_);
   llvm::BasicBlock* start = b_.block();
   b_.CreateBr(start);
   b_.SetInsertPoint(start);
+  gang_ = b_.load(b_.getPtrTy(), gang_variable_);
   dispatch_ = b_.CreateSwitch(b_.load(b_.getInt32Ty(), entry_variable_), impossible);
   b_.SetInsertPoint(impossible);
   b_.CreateUnreachable();
@@ -151,6 +154,44 @@ void Emitter::emit_block(int index) {
   }
 }
 
+void Emitter::start_again(Val entry) {
+  b_.store(entry, entry_variable_);
+  b_.CreateBr(dispatch_->getParent());
+}
+
+// Leaves every gang as the scheduler would have, so that it can take over at any return.
+llvm::BasicBlock* Emitter::pass_to_next_gang() {
+  if (next_gang_) return next_gang_;
+  const llvm::IRBuilderBase::InsertPointGuard guard(b_);
+  constexpr int64_t gang_bytes = sizeof(Gang);
+  constexpr int64_t entry = running_group + offsetof(Group, entry),
+                    status = running_group + offsetof(Group, status);
+  const auto set_status = [&](Val gang, Status value) {
+    b_.store(b_.integer(32, static_cast<int>(value)), b_.offset(gang, status));
+  };
+  llvm::BasicBlock* alone = b_.block();
+  b_.SetInsertPoint(next_gang_ = b_.block());
+  const Val stopped_at = b_.load(b_.getInt32Ty(), entry_variable_),
+            in_step = worker_field(offsetof(WorkerState, gang_in_step));
+  b_.require(not_equal(b_.load(b_.getInt64Ty(), in_step), 0), alone);
+  b_.store(stopped_at, gang_field(entry));
+  set_status(gang_, Status::at_barrier);
+  const auto go_on = [&] { return Vals{b_.offset(gang_, gang_bytes)}; };
+  const auto release = [&] {
+    for (int before = 0; before < geometry_.gangs; ++before)
+      set_status(b_.offset(gang_, -before * gang_bytes), Status::ready);
+    return Vals{b_.offset(gang_, (1 - geometry_.gangs) * gang_bytes)};
+  };
+  const Val index = b_.load(b_.getInt32Ty(), gang_field(offsetof(Gang, index)));
+  const Val next = b_.either(not_equal(index, geometry_.gangs - 1), go_on, release)[0];
+  b_.store(next, in_step);
+  b_.store(next, gang_variable_);
+  start_again(b_.load(b_.getInt32Ty(), b_.offset(next, entry)));
+  b_.SetInsertPoint(alone);
+  b_.CreateRet(stopped_at * outcome(1, Status::ready) + outcome(0, Status::at_barrier));
+  return next_gang_;
+}
+
 // A whole gang that ends starts the next one itself, which saves a return and a call.
 void Emitter::emit_exit() {
   if (full_ && chunk_ == 0 && plan_.gangs_are_independent) {
@@ -159,8 +200,7 @@ void Emitter::emit_exit() {
     b_.require(less(next, fixed(b_.getInt32Ty(), worker_, offsetof(WorkerState, whole_gangs))),
                last);
     b_.store(next, gang_field(offsetof(Gang, index)));
-    b_.store(b_.integer(32, 0), entry_variable_);
-    b_.CreateBr(dispatch_->getParent());
+    start_again(b_.integer(32, 0));
     b_.SetInsertPoint(last);
   }
   leave(exited, Status::ready);
@@ -265,6 +305,11 @@ void Emitter::emit_split(const Block& block, Val taken) {
 void Emitter::emit_wait(const Block& block) {
   const Op& op = block.ops.back();
   if (op.opcode == Opcode::barrier) {
+    if (full_ && plan_.plain_barriers && plan_.stops[block.next[0]].chunk == chunk_) {
+      save(plan_.stops[block.next[0]].live, {});
+      b_.store(b_.integer(32, block.next[0]), entry_variable_);
+      return void(b_.CreateBr(pass_to_next_gang()));
+    }
     if (!plan_.plain_barriers) {
       const Operands in = vector_operands(op);
       b_.store(in.get(0, u32).lane(first_lane()),

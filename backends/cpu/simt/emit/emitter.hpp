@@ -49,6 +49,9 @@ class Emitter {
   void emit_branch(const Block& block);
   void emit_masked(int branch);
   void emit_exit();
+  /// For a whole gang at a barrier, with its registers saved and its next block as the entry.
+  llvm::BasicBlock* pass_to_next_gang();
+  void start_again(Val entry);
   void emit_split(const Block& block, Val taken);
   void emit_wait(const Block& block);
   void emit_latch(const Block& block);
@@ -126,9 +129,9 @@ class Emitter {
   bool full_;
   /// Code that is entered again after each barrier is better without a long first block.
   const bool hoists_;
-  Val worker_, gang_, mask_variable_, entry_variable_;
+  Val worker_, gang_, mask_variable_, entry_variable_, gang_variable_;
   llvm::SwitchInst* dispatch_ = nullptr;
-  llvm::BasicBlock* stopped_ = nullptr;
+  llvm::BasicBlock *stopped_ = nullptr, *next_gang_ = nullptr;
   RegisterSet touched_;  ///< by this chunk
   std::unordered_map<int, llvm::BasicBlock*> heads_, bodies_;
   std::vector<int> unemitted_;

@@ -2,6 +2,8 @@
 // wider type and rounded once.
 #include <llvm/IR/IntrinsicsX86.h>
 
+#include <bit>
+
 #include "backends/cpu/simt/emit/compute.hpp"
 #include "backends/cpu/simt/emit/rounding.hpp"
 
@@ -16,6 +18,34 @@ bool uses_avx512(Val value) {
 }
 
 Val fused(Val a, Val b, Val c) { return a.call(intrinsic::fma, {b, c}); }
+
+/// The divider takes longer over doubles than Newton's method does, and divisions need it too.
+/// From a root and half its reciprocal that are almost right, the last step rounds correctly
+/// (Markstein).
+Val square_root(Val x) {
+  constexpr int register_lanes = 8;
+  if (x.bits() != 64 || x.lanes() < register_lanes || target_isa() != Isa::avx512)
+    return x.call(intrinsic::sqrt);
+  Builder& b = x.builder();
+  const auto by_newton = [&] {
+    const Val estimate = b.in_pieces(register_lanes, {&x, 1}, [&](const Vals& piece) {
+      return b.wrap(b.CreateIntrinsic(intrinsic::x86_avx512_rsqrt14_pd_512, {},
+                                      {piece[0], piece[0], b.getInt8(-1)}));
+    });
+    Val root = x * estimate, half_reciprocal = estimate * x.like_real(0.5);
+    const Val error = fused(-root, half_reciprocal, x.like_real(0.5));
+    root = fused(root, error, root);
+    half_reciprocal = fused(half_reciprocal, error, half_reciprocal);
+    const Val next_error = fused(-root, half_reciprocal, x.like_real(0.5));
+    root = fused(fused(-root, root, x), half_reciprocal, root);
+    half_reciprocal = fused(half_reciprocal, next_error, half_reciprocal);
+    return Vals{fused(fused(-root, root, x), half_reciprocal, root)};
+  };
+  const auto lowest = std::bit_cast<int64_t>(0x1p-900), highest = std::bit_cast<int64_t>(0x1p900);
+  const Val bits = x.as_integer();
+  return b.either(all(less(bits - lowest, bits.like(highest - lowest))), by_newton,
+                  [&] { return Vals{x.call(intrinsic::sqrt)}; })[0];
+}
 
 /// Within one unit in the last place.
 Val power_of_two(Val x) {
@@ -91,7 +121,7 @@ Val evaluate(const Op& op, const Vals& x) {
     case Opcode::max:
       return x.size() == 3 ? extreme(op, extreme(op, a, x[1]), x[2]) : extreme(op, a, x[1]);
     case Opcode::rcp: return is_coarse ? coarse(one / coarse(a)) : one / a;
-    case Opcode::sqrt: return a.call(intrinsic::sqrt);
+    case Opcode::sqrt: return square_root(a);
     case Opcode::rsqrt:
       return is_coarse ? coarse(one / coarse(a).call(intrinsic::sqrt))
                        : one / a.call(intrinsic::sqrt);

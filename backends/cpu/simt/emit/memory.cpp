@@ -111,7 +111,7 @@ Emitter::Rows Emitter::contiguous_rows(const Op& op, const Value& address,
 // The next blocks along x usually carry on where this one's rows end.
 void Emitter::prefetch(const Op& op, const Rows& rows, Val pointer) {
   constexpr int blocks_ahead = 4, max_distance = 2048;
-  if (!full_ || op.space == Space::shared || rows.stride == 0) return;
+  if (op.space == Space::shared || rows.stride == 0) return;
   const int64_t distance =
       std::min<int64_t>(rows.stride * geometry_.block[0] * blocks_ahead, max_distance);
   for (int64_t at = 0; at < rows.stride * rows.lanes; at += cache_line) {

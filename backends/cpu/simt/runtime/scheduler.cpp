@@ -29,6 +29,19 @@ void start(Gang& gang, uint64_t lanes) {
   gang.group_count = 1;
 }
 
+/// Records what generated code returned. False if the launch has stopped.
+bool settle(Gang& gang, int32_t result) {
+  Group& group = gang.groups[0];
+  if (result >= 0) {
+    group.entry = result >> 2;
+    group.status = static_cast<Status>(result & 3);
+  } else if (result == exited) {
+    gang.live &= ~group.mask;
+    if (--gang.group_count > 0) std::swap(group, gang.groups[gang.group_count]);
+  }
+  return result != stopped;
+}
+
 bool make_ready(Gang& gang, Status status) {
   bool any = false;
   for (Group& group : groups_of(gang)) {
@@ -125,15 +138,7 @@ bool Worker::release_warp_syncs(Gang& gang) {
     const Plan::Stop& entry = kernel.plan.stops[group.entry];
     const int32_t result = kernel.function(
         entry.chunk, group.mask == every_lane && entry.is_full_entry)(this, &gang, group.entry);
-    if (result >= 0) {
-      group.entry = result >> 2;
-      group.status = static_cast<Status>(result & 3);
-    } else if (result == exited) {
-      gang.live &= ~group.mask;
-      if (--gang.group_count > 0) std::swap(group, gang.groups[gang.group_count]);
-    } else {
-      return false;
-    }
+    if (!settle(gang, result)) return false;
   }
   return true;
 }
@@ -236,23 +241,33 @@ bool Worker::run_gangs_in_turn(int64_t threads) {
 }
 
 bool Worker::run_gangs_together() {
-  for (Gang& gang : block_gangs_) start(gang, launch_->kernel.gang_lanes[gang.index]);
-  const bool plain_barriers = plan().plain_barriers;
+  Specialisation& kernel = launch_->kernel;
+  for (Gang& gang : block_gangs_) start(gang, kernel.gang_lanes[gang.index]);
+  const bool plain_barriers = kernel.plan.plain_barriers;
   if (!plain_barriers) barriers_ = {};
+  const uint64_t every_lane = low_bits(kernel.plan.geometry.lanes);
+  const Group& first = block_gangs_[0].groups[0];
+  const auto is_in_step = [&](const Gang& gang) {
+    const Group& group = gang.groups[0];
+    return gang.group_count == 1 && group.mask == every_lane && group.entry == first.entry &&
+           group.status == Status::at_barrier;
+  };
+  bool in_step = plain_barriers && kernel.whole_gangs == kernel.plan.geometry.gangs;
   while (stop->load(std::memory_order_relaxed) == Launch::running) {
+    if (in_step) {
+      gang_in_step = block_gangs_.data();
+      const int32_t result = kernel.function(kernel.plan.stops[first.entry].chunk, true)(
+          this, gang_in_step, first.entry);
+      if (!settle(*std::exchange(gang_in_step, nullptr), result)) return false;
+    }
     uint64_t live = 0;
-    bool in_step = plain_barriers;
     for (Gang& gang : block_gangs_) {
       if (!advance(gang)) return false;
       live |= gang.live;
-      in_step &= gang.group_count == 1 && gang.groups[0].status == Status::at_barrier;
     }
     if (live == 0) return true;
-    if (in_step) {
-      for (Gang& gang : block_gangs_) gang.groups[0].status = Status::ready;
-    } else if (!wake_groups()) {
-      report_deadlock();
-    }
+    in_step = plain_barriers && std::ranges::all_of(block_gangs_, is_in_step);
+    if (!wake_groups()) report_deadlock();
   }
   return false;
 }

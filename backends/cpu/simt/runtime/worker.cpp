@@ -45,6 +45,7 @@ Worker::Worker()
 
 void Worker::begin(Launch& launch, int worker_index, int worker_count) {
   launch_ = &launch;
+  gang_in_step = nullptr;
   const Plan& kernel = plan();
   index = worker_index;
   workers = worker_count;
