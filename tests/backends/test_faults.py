@@ -14,6 +14,7 @@ FAULTS = {
     ),
     "out[0] = *(int*)(size_t)(n - 1);": "reads 4 bytes at address 0x0,",
     "out[0] = out[t * 1000 * n];": "outside the device's allocations",
+    "__shared__ int s[8]; atomicAdd(s + n * 9999, 1); __syncwarp(1 << 5);": "updates.*shared",
     "atomicAdd(out - (n << 30), 1);": "updates 4 bytes",
     "atomicAdd((int*)((char*)out + n), 1);": "misaligned",
     (

@@ -81,6 +81,14 @@ def test_reducing_and_named_barriers():
     assert run(handover, 32, block=128) == [6 * (31 - t) for t in range(32)]
 
 
+def test_counting_in_shared_memory():
+    body = """__shared__ int bins[128]; bins[t] = 0; __syncthreads();
+        atomicAdd(bins + t % 5, t); atomicAdd(bins + 7 + t % 2, 3); __syncthreads();
+        out[t] = bins[t];"""
+    sums = [sum(range(first, 128, 5)) for first in range(5)]
+    assert run(body, 128)[:10] == [*sums, 0, 0, 192, 192, 0]
+
+
 def test_a_million_atomic_increments_and_constant_memory():
     kernel = gp.Kernel(
         "__constant__ int step; __global__ void k(int* n, float* x) { atomicAdd(n, step); "

@@ -101,6 +101,7 @@ class Emitter {
   // services.cpp: calls into C++, and exchanges within a warp.
   /// Returns the op's results, as vectors.
   Vals serve(const Op& op, bool by_rows);
+  void emit_shared_count(const Op& op);
   void emit_served(const Op& op);
   void emit_shuffle(const Op& op);
   void emit_vote(const Op& op);

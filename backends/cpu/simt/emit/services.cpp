@@ -44,7 +44,43 @@ Vals Emitter::serve(const Op& op, bool by_rows) {
   return results;
 }
 
+// Counting in shared memory is common enough to spare it the call and the test of each lane.
+void Emitter::emit_shared_count(const Op& op) {
+  constexpr int unrolled = 16;
+  const Operands in = vector_operands(op);
+  const Val addresses = in.get(0, u32), amounts = in.get(1, u32);
+  const auto count = [&] {
+    const Val places = worker_field(offsetof(WorkerState, inputs)),
+              values = b_.offset(places, WorkerState::slot_bytes);
+    const Val shared = fixed(b_.getPtrTy(), worker_, offsetof(WorkerState, shared));
+    const bool is_constant = op.inputs[1].reg < 0;
+    b_.store(addresses + op.offset, places);
+    if (!is_constant) b_.store(amounts, values);
+    b_.for_each_bit(b_.integer(32, (1 << lanes_ / unrolled) - 1), [&](Val turn) {
+      for (int i = 0; i < unrolled; ++i) {
+        const auto lane_of = [&](Val slot) {
+          return b_.load(b_.getInt32Ty(),
+                         b_.offset(b_.offset(slot, turn.resize(64) * (4 * int64_t{unrolled})),
+                                   int64_t{4} * i));
+        };
+        const Val target = b_.offset(shared, lane_of(places).resize(64));
+        b_.store(
+            b_.load(b_.getInt32Ty(), target) + (is_constant ? amounts.lane(0) : lane_of(values)),
+            target);
+      }
+    });
+    return Vals();
+  };
+  const Val place = addresses + op.offset,
+            words = fixed(b_.getInt32Ty(), worker_, offsetof(WorkerState, shared_bytes)) >> 2;
+  b_.either(all(less(place >> 2 | place << 30, words.splat(lanes_))), count,
+            [&] { return serve(op, false); });
+}
+
 void Emitter::emit_served(const Op& op) {
+  const bool counts = op.opcode == Opcode::atom && op.has("add") && op.results.empty() &&
+                      op.type.bits == 32 && !op.type.is_float();
+  if (counts && op.space == Space::shared && full_ && lanes_ > 1) return emit_shared_count(op);
   const Vals results = serve(op, false);
   for (size_t i = 0; i < results.size(); ++i) write(op.results[i], Value::of_vector(results[i]));
 }
