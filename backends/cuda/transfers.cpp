@@ -17,6 +17,8 @@ constexpr int64_t ring_chunks = 12;
 constexpr int64_t slice_bytes = int64_t{64} << 10;
 // Up to these sizes a pipeline gains nothing.
 constexpr int64_t small_upload_bytes = int64_t{256} << 10, small_download_bytes = int64_t{64} << 10;
+// Between these sizes, the driver's own staging measures faster than ours.
+constexpr int64_t tiny_bytes = 1024, driver_bytes = int64_t{32} << 10;
 constexpr int64_t bytes_per_helper = int64_t{256} << 10;
 constexpr int max_helpers = 12;
 
@@ -101,11 +103,31 @@ void Transfers::prepare_ring(int64_t pieces) {
   last_uploaded_ = nullptr;
 }
 
+// Small uploads queue up in one chunk, which saves an event and a wait for each.
+void Transfers::upload_small(Address to, const std::byte* from, int64_t bytes) {
+  while (queues_.size() < 2) queues_.emplace_back(gpu_);
+  if (queued_bytes_ + bytes > chunk_bytes) {
+    queues_[queue_].released.record(nullptr);
+    queues_[queue_ ^ 1].released.poll(true);
+    queue_ ^= 1;
+    queued_bytes_ = 0;
+  }
+  std::byte* staged = queues_[queue_].data() + queued_bytes_;
+  queued_bytes_ += round_up(bytes, 64);
+  if (bytes <= tiny_bytes) {
+    std::memcpy(staged, from, bytes);
+  } else {
+    copy_past_cache(staged, from, bytes);
+  }
+  gpu_.check(driver().cuMemcpyHtoDAsync(to, staged, bytes, nullptr));
+}
+
 void Transfers::upload(Address to, const std::byte* from, int64_t bytes, Handle stream, bool wait) {
   const Driver& api = driver();
   if (bytes <= small_upload_bytes && !stream) {
-    return gpu_.check(wait ? api.cuMemcpyHtoD(to, from, bytes)
-                           : api.cuMemcpyHtoDAsync(to, from, bytes, stream));
+    const bool driver_is_best = wait && bytes > tiny_bytes && bytes <= driver_bytes;
+    return driver_is_best ? gpu_.check(api.cuMemcpyHtoD(to, from, bytes))
+                          : upload_small(to, from, bytes);
   }
   if (gpu_.knows_address(address_of(from))) {
     gpu_.check(api.cuMemcpyAsync(to, address_of(from), bytes, stream));

@@ -26,10 +26,14 @@ class Transfers {
   };
   class Pipeline;
 
+  void upload_small(Address to, const std::byte* from, int64_t bytes);
   /// Makes the pinned chunks that a pipeline needs, and waits until the last upload has left them.
   void prepare_ring(int64_t pieces);
 
   const Gpu& gpu_;
+  std::deque<Chunk> queues_;  ///< two, which small uploads fill in turn
+  size_t queue_ = 0;
+  int64_t queued_bytes_ = 0;
   std::deque<Chunk> ring_;
   Chunk* last_uploaded_ = nullptr;
   Crew& crew_ = *new Crew;
