@@ -17,8 +17,7 @@ constexpr int64_t ring_chunks = 12;
 constexpr int64_t slice_bytes = int64_t{64} << 10;
 // Up to these sizes a pipeline gains nothing.
 constexpr int64_t small_upload_bytes = int64_t{256} << 10, small_download_bytes = int64_t{64} << 10;
-// Between these sizes, the driver's own staging measures faster than ours.
-constexpr int64_t tiny_bytes = 1024, driver_bytes = int64_t{32} << 10;
+constexpr int64_t tiny_bytes = 1024;
 constexpr int64_t bytes_per_helper = int64_t{256} << 10;
 constexpr int max_helpers = 12;
 
@@ -31,6 +30,11 @@ void copy_past_cache(std::byte* to, const std::byte* from, int64_t bytes) {
   }
   std::memcpy(to + at, from + at, bytes - at);
   _mm_sfence();
+}
+
+/// As measured by gpulib_bench_driver.
+bool queue_beats_driver(int64_t bytes) {
+  return bytes <= tiny_bytes || (bytes > 32 << 10 && bytes <= 128 << 10);
 }
 
 int helpers_for(int64_t bytes) {
@@ -125,9 +129,8 @@ void Transfers::upload_small(Address to, const std::byte* from, int64_t bytes) {
 void Transfers::upload(Address to, const std::byte* from, int64_t bytes, Handle stream, bool wait) {
   const Driver& api = driver();
   if (bytes <= small_upload_bytes && !stream) {
-    const bool driver_is_best = wait && bytes > tiny_bytes && bytes <= driver_bytes;
-    return driver_is_best ? gpu_.check(api.cuMemcpyHtoD(to, from, bytes))
-                          : upload_small(to, from, bytes);
+    if (!wait || queue_beats_driver(bytes)) return upload_small(to, from, bytes);
+    return gpu_.check(api.cuMemcpyHtoD(to, from, bytes));
   }
   if (gpu_.knows_address(address_of(from))) {
     gpu_.check(api.cuMemcpyAsync(to, address_of(from), bytes, stream));
