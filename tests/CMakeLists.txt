@@ -18,7 +18,7 @@ endfunction()
 add_test_plugin(minimal GPULIB_PLUGIN_VERSION)
 add_test_plugin(future 99)
 
-if(CUDAToolkit_NVCC_EXECUTABLE)
+if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE)
   set(seeds ${CMAKE_CURRENT_SOURCE_DIR}/data/seeds.cu)
   add_custom_command(OUTPUT seeds.ptx seeds.fatbin seeds.cubin DEPENDS ${seeds}
     COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --ptx ${seeds}
