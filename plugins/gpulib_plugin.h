@@ -32,15 +32,39 @@ typedef uint64_t gpulib_address;
  * operation may be contracted or reordered. Integer arithmetic wraps. */
 
 /* X(name, arguments): the functions of GPULIB_OP_MATH, with their meaning in C. */
-#define GPULIB_MATH_FUNCTIONS(X)                                                             \
-  X(sqrt, 1)                                                                                 \
-  X(floor, 1)                                                                                \
-  X(ceil, 1)                                                                                 \
-  X(trunc, 1)                                                                                \
-  X(rint, 1) X(exp, 1) X(expm1, 1) X(log, 1) X(log1p, 1) X(log2, 1) X(log10, 1) X(sin, 1)    \
-      X(cos, 1) X(tan, 1) X(asin, 1) X(acos, 1) X(atan, 1) X(sinh, 1) X(cosh, 1) X(tanh, 1)  \
-          X(asinh, 1) X(acosh, 1) X(atanh, 1) X(erf, 1) X(erfc, 1) X(lgamma, 1) X(tgamma, 1) \
-              X(cbrt, 1) X(pow, 2) X(atan2, 2) X(hypot, 2) X(fmod, 2)
+#define GPULIB_MATH_FUNCTIONS(X) \
+  X(sqrt, 1)                     \
+  X(floor, 1)                    \
+  X(ceil, 1)                     \
+  X(trunc, 1)                    \
+  X(rint, 1)                     \
+  X(exp, 1)                      \
+  X(expm1, 1)                    \
+  X(log, 1)                      \
+  X(log1p, 1)                    \
+  X(log2, 1)                     \
+  X(log10, 1)                    \
+  X(sin, 1)                      \
+  X(cos, 1)                      \
+  X(tan, 1)                      \
+  X(asin, 1)                     \
+  X(acos, 1)                     \
+  X(atan, 1)                     \
+  X(sinh, 1)                     \
+  X(cosh, 1)                     \
+  X(tanh, 1)                     \
+  X(asinh, 1)                    \
+  X(acosh, 1)                    \
+  X(atanh, 1)                    \
+  X(erf, 1)                      \
+  X(erfc, 1)                     \
+  X(lgamma, 1)                   \
+  X(tgamma, 1)                   \
+  X(cbrt, 1)                     \
+  X(pow, 2)                      \
+  X(atan2, 2)                    \
+  X(hypot, 2)                    \
+  X(fmod, 2)
 
 #define GPULIB_MATH_ENUMERATOR(name, arguments) GPULIB_MATH_##name,
 enum { GPULIB_MATH_FUNCTIONS(GPULIB_MATH_ENUMERATOR) GPULIB_MATH_COUNT };
