@@ -78,7 +78,7 @@ std::vector<const char*> words_of(const std::vector<std::string>& options) {
 
 void bind_kernels(nb::module_& module) {
   using Options = std::vector<std::string>;
-  nb::class_<Module>(module, "Module");
+  const nb::class_<Module> module_class(module, "Module");
   module.def(
       "load_module", [](const Device& device, const nb::bytes& code, const Options& options) {
         return Module(query<gpulib_module>(gpulib_load_module, device.handle, code.c_str(),
