@@ -37,7 +37,7 @@ bool settle(Gang& gang, int32_t result) {
     group.status = static_cast<Status>(result & 3);
   } else if (result == exited) {
     gang.live &= ~group.mask;
-    if (--gang.group_count > 0) std::swap(group, gang.groups[gang.group_count]);
+    remove_group(gang, group);
   }
   return result != stopped;
 }
