@@ -4,13 +4,26 @@
 
 namespace gpulib::api {
 
-Context& Call::use(Context& context) {
-  if (!context_) {
-    lock_ = std::unique_lock(context.mutex);
-    context_ = &context;
-  }
-  require_same_context(*context_, context);
-  return context;
+Call::~Call() {
+  if (!context_) return;
+  if (--context_->api.open_calls == 0 && !context_->api.freed.empty())
+    std::exchange(context_->api.freed, {});
+  context_->mutex.unlock();
+}
+
+Context& Call::open(Context& context) {
+  if (context_) require_same_context(*context_, context);
+  context.mutex.lock();
+  ++context.api.open_calls;
+  return *(context_ = &context);
+}
+
+void Call::free(gpulib_handle handle) {
+  Context& context = context_of(kind_of(handle), handle);
+  if (kind_of(handle) == HandleKind::device) return;
+  use(context);
+  if (context.api.open_calls == 1) return void(remove_handle(handle));
+  context.api.freed.push_back(remove_handle(handle));
 }
 
 Context& Call::device_for(gpulib_device handle, const gpulib_array* result) {
@@ -49,8 +62,7 @@ void Call::publish(Array value, gpulib_array* handle) {
     context.check_capacity(value.storage->bytes());
     value.storage->settle_if_volatile();
   }
-  *handle =
-      add_handle(HandleKind::array, {make_guarded<Array>(context, std::move(value)), &context});
+  *handle = add_handle(context, HandleKind::array, std::make_shared<Array>(std::move(value)));
 }
 
 Dims dims(const int64_t* values, int32_t count, std::string_view name) {

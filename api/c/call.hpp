@@ -7,20 +7,26 @@
 
 namespace gpulib::api {
 
-/// The state of one call. It keeps the objects that the call uses alive and their device locked.
+/// The state of one call. It keeps the call's device locked, and so the objects on it alive.
 class Call {
  public:
+  Call() = default;
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call();
+
   /// Locks the device. A call uses one device: meeting a second is an error that names both.
-  Context& use(Context& context);
+  Context& use(Context& context) { return &context == context_ ? context : open(context); }
   Context& device(gpulib_device device) { return use(find_device(device)); }
   /// The device of `*result` if that is given, and otherwise `device`.
   Context& device_for(gpulib_device device, const gpulib_array* result);
 
   template <typename T>
   T& find(HandleKind kind, gpulib_handle handle) {
-    Held<void> held = find_handle(kind, handle);
-    use(*held.context);
-    return *static_cast<T*>(held_.emplace_back(std::move(held.object)).get());
+    if (!context_) use(context_of(kind, handle));
+    const Slot& slot = find_slot(kind, handle);
+    use(*slot.context);
+    return *static_cast<T*>(slot.object.get());
   }
   const Array& array(gpulib_array handle) { return find<Array>(HandleKind::array, handle); }
   std::vector<Array> arrays(const gpulib_array* handles, int32_t count);
@@ -33,11 +39,12 @@ class Call {
   void deliver(Array value, gpulib_array* result);
   /// Always makes a new handle.
   void publish(Array value, gpulib_array* handle);
+  void free(gpulib_handle handle);
 
  private:
+  Context& open(Context& context);
+
   Context* context_ = nullptr;
-  std::unique_lock<std::recursive_mutex> lock_;
-  boost::container::small_vector<std::shared_ptr<void>, 8> held_;
 };
 
 /// Runs the body of an entry point, which takes a Call& or nothing.

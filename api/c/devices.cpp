@@ -42,7 +42,7 @@ gpulib_status gpulib_get_counter(gpulib_counter counter, int64_t* value) {
 }
 
 gpulib_status gpulib_free(gpulib_handle handle) {
-  return handle == 0 ? GPULIB_OK : entry([&] { remove_handle(handle); });
+  return handle == 0 ? GPULIB_OK : entry([&](Call& call) { call.free(handle); });
 }
 
 gpulib_status gpulib_init(const char* backend) {
@@ -112,9 +112,9 @@ gpulib_status gpulib_allocate_pinned(gpulib_device device, int64_t bytes, void**
     required(data, "data");
     if (bytes <= 0) fail(GPULIB_ERROR_VALUE, "cannot allocate {} bytes of pinned memory", bytes);
     Context& context = call.device(device);
-    const auto memory = make_guarded<PinnedMemory>(context, context, bytes);
+    const auto memory = std::make_shared<PinnedMemory>(context, bytes);
     required(owner, "owner") = 0;
-    *owner = add_handle(HandleKind::pinned, {memory, &context});
+    *owner = add_handle(context, HandleKind::pinned, memory);
     *data = memory->data();
   });
 }

@@ -1,7 +1,8 @@
 #include "api/c/handles.hpp"
 
-#include <algorithm>
 #include <array>
+#include <bit>
+#include <thread>
 
 #include "core/runtime/registry.hpp"
 
@@ -10,94 +11,90 @@ namespace {
 
 // A handle is kind (4 bits), generation (28) and slot (32). A slot whose generations have run out
 // is retired, so a stale handle never comes back to life.
-constexpr int kind_shift = 60, generation_shift = 32;
+constexpr int generation_shift = 32;
 constexpr uint32_t last_generation = (1U << 28) - 1;
 
 constexpr std::array kind_names = {"nothing",    "a device", "an array", "a module",
                                    "a function", "a stream", "an event", "pinned memory"};
 
-struct Table {
-  struct Slot {
-    gpulib_handle handle = 0;
-    uint32_t generation = 0, next_free = 0;
-    Held<void> held;
-  };
-  static constexpr uint32_t no_slot = UINT32_MAX;
+/// Page n has the slots whose number is n bits long; there is no slot 0. Pages are never freed, so
+/// that they can be read without a lock, and exit handlers can still free handles.
+std::array<std::atomic<Slot*>, 33> pages;
 
-  Slot& find(gpulib_handle handle, std::string_view wanted) {
-    if (handle == 0) fail(GPULIB_ERROR_HANDLE, "the handle is empty (0), and {} is needed", wanted);
-    const auto index = static_cast<uint32_t>(handle);
-    if (index >= slots.size() || slots[index].handle != handle) {
-      fail(GPULIB_ERROR_HANDLE, "the handle {:#x} is stale: it has been freed, or was never valid",
-           handle);
-    }
-    return slots[index];
+Slot* slot_at(uint32_t number) {
+  Slot* page = pages[std::bit_width(number)].load(std::memory_order_acquire);
+  return page ? page + (number - std::bit_floor(number)) : nullptr;
+}
+
+uint32_t new_slot(Context& context) {
+  static std::mutex growing;
+  static uint32_t last = 0;
+  const std::scoped_lock lock(growing);
+  if (last == UINT32_MAX) fail(GPULIB_ERROR_MEMORY, "there are too many handles");
+  if (std::has_single_bit(last + 1)) pages[std::bit_width(last + 1)] = new Slot[last + 1];
+  slot_at(++last)->context = &context;
+  return last;
+}
+
+[[noreturn]] void refuse(HandleKind kind, gpulib_handle handle, bool live) {
+  const char* wanted = kind_names[static_cast<int>(kind)];
+  if (handle == 0) fail(GPULIB_ERROR_HANDLE, "the handle is empty (0), and {} is needed", wanted);
+  if (!live) {
+    fail(GPULIB_ERROR_HANDLE, "the handle {:#x} is stale: it has been freed, or was never valid",
+         handle);
   }
-
-  std::mutex mutex;
-  std::vector<Slot> slots;
-  uint32_t first_free = no_slot;
-};
-
-// Never destroyed, so that exit handlers can still free handles.
-Table& table() {
-  static auto* instance = new Table;
-  return *instance;
+  fail(GPULIB_ERROR_HANDLE, "the handle {:#x} is {}, and {} is needed", handle,
+       kind_names[static_cast<int>(kind_of(handle))], wanted);
 }
 
 }  // namespace
 
-HandleKind kind_of(gpulib_handle handle) {
-  return static_cast<HandleKind>(handle >> kind_shift & 7);
+void Slot::lock() {
+  while (busy.test_and_set(std::memory_order_acquire)) std::this_thread::yield();
 }
 
-gpulib_handle add_handle(HandleKind kind, Held<void> held) {
-  Table& all = table();
-  const std::scoped_lock lock(all.mutex);
-  uint32_t index = all.first_free;
-  if (index == Table::no_slot) {
-    index = all.slots.size();
-    all.slots.emplace_back();
-  } else {
-    all.first_free = all.slots[index].next_free;
+Slot& find_slot(HandleKind kind, gpulib_handle handle) {
+  Slot* slot = slot_at(static_cast<uint32_t>(handle));
+  const bool live = slot && slot->handle.load(std::memory_order_acquire) == handle;
+  if (!live || kind_of(handle) != kind) refuse(kind, handle, live);
+  return *slot;
+}
+
+gpulib_handle add_handle(Context& context, HandleKind kind, std::shared_ptr<void> object) {
+  uint32_t& first_free = context.api.first_free_slot;
+  const uint32_t number = first_free != 0 ? first_free : new_slot(context);
+  Slot& slot = *slot_at(number);
+  first_free = slot.next_free;
+  slot.object = std::move(object);
+  const gpulib_handle handle = static_cast<uint64_t>(kind) << kind_shift |
+                               uint64_t{++slot.generation} << generation_shift | number;
+  slot.handle.store(handle, std::memory_order_release);
+  return handle;
+}
+
+std::shared_ptr<void> remove_handle(gpulib_handle handle) {
+  Slot& slot = find_slot(kind_of(handle), handle);
+  if (slot.generation < last_generation) {
+    slot.next_free =
+        std::exchange(slot.context.load()->api.first_free_slot, static_cast<uint32_t>(handle));
   }
-  Table::Slot& slot = all.slots[index];
-  slot.held = std::move(held);
-  return slot.handle = static_cast<uint64_t>(kind) << kind_shift |
-                       uint64_t{++slot.generation} << generation_shift | index;
-}
-
-Held<void> find_handle(HandleKind kind, gpulib_handle handle) {
-  const char* wanted = kind_names[static_cast<int>(kind)];
-  const std::scoped_lock lock(table().mutex);
-  const Table::Slot& slot = table().find(handle, wanted);
-  if (kind_of(handle) != kind) {
-    fail(GPULIB_ERROR_HANDLE, "the handle {:#x} is {}, and {} is needed", handle,
-         kind_names[static_cast<int>(kind_of(handle))], wanted);
-  }
-  return slot.held;
-}
-
-void remove_handle(gpulib_handle handle) {
-  Held<void> last;  // destroyed after the table is unlocked
-  Table& all = table();
-  const std::scoped_lock lock(all.mutex);
-  Table::Slot& slot = all.find(handle, "an object");
-  if (kind_of(handle) == HandleKind::device) return;
-  last = std::move(slot.held);
-  slot.handle = 0;
-  if (slot.generation < last_generation)
-    slot.next_free = std::exchange(all.first_free, static_cast<uint32_t>(handle));
+  const std::scoped_lock lock(slot);
+  slot.handle.store(0, std::memory_order_relaxed);
+  return std::move(slot.object);
 }
 
 gpulib_device device_handle(Context& context) {
-  std::call_once(context.handle_made,
-                 [&] { context.handle = add_handle(HandleKind::device, {nullptr, &context}); });
-  return context.handle;
+  // It has a slot of its own, so that asking for it does not wait for the device.
+  std::call_once(context.api.handle_made, [&] {
+    const uint32_t number = new_slot(context);
+    context.api.handle = static_cast<uint64_t>(HandleKind::device) << kind_shift | number;
+    slot_at(number)->handle = context.api.handle;
+  });
+  return context.api.handle;
 }
 
 Context& find_device(gpulib_device device) {
-  return device == 0 ? default_context() : *find_handle(HandleKind::device, device).context;
+  return device == 0 ? default_context() : context_of(HandleKind::device, device);
 }
 
 }  // namespace gpulib::api

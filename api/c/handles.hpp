@@ -1,5 +1,8 @@
-// The table behind the C API's handles. Thread-safe.
+// The table behind the C API's handles. A handle is made, used and freed under its device's lock,
+// so a call takes that one lock however many handles it is given.
 #pragma once
+
+#include <atomic>
 
 #include "core/runtime/context.hpp"
 #include "gpulib.h"
@@ -8,23 +11,54 @@ namespace gpulib::api {
 
 enum class HandleKind : uint8_t { none, device, array, module, function, stream, event, pinned };
 
-/// An object in the table. Copies keep it alive, so it may be freed while another thread uses it.
+/// A place in the table. It stays at one address and with one device for the life of the process.
+struct Slot {
+  /// With these, a slot can be read while its device is busy.
+  void lock();
+  void unlock() { busy.clear(std::memory_order_release); }
+
+  std::atomic<gpulib_handle> handle = 0;
+  std::atomic<Context*> context = nullptr;
+  std::shared_ptr<void> object;
+  uint32_t generation = 0, next_free = 0;
+  std::atomic_flag busy;
+};
+
+constexpr int kind_shift = 60;
+inline HandleKind kind_of(gpulib_handle handle) {
+  return static_cast<HandleKind>(handle >> kind_shift & 7);
+}
+
+/// An empty, stale or wrong handle is an error. The answer holds while the caller has the slot's
+/// lock or its device's.
+Slot& find_slot(HandleKind kind, gpulib_handle handle);
+inline Context& context_of(HandleKind kind, gpulib_handle handle) {
+  return *find_slot(kind, handle).context;
+}
+
+/// These two need the device's lock. The second returns the object.
+gpulib_handle add_handle(Context& context, HandleKind kind, std::shared_ptr<void> object);
+std::shared_ptr<void> remove_handle(gpulib_handle handle);
+
+/// Returns `look(slot)` without waiting for the device. `look` must be brief.
+template <typename Look>
+auto peek(HandleKind kind, gpulib_handle handle, Look look) {
+  const std::scoped_lock lock(find_slot(kind, handle));
+  return look(find_slot(kind, handle));
+}
+
+/// An object that is used outside its device's lock, and so may be freed meanwhile.
 template <typename T>
 struct Held {
-  std::add_lvalue_reference_t<T> operator*() const { return *object; }
+  T& operator*() const { return *object; }
   T* operator->() const { return object.get(); }
 
   std::shared_ptr<T> object;
   Context* context = nullptr;
 };
 
-gpulib_handle add_handle(HandleKind kind, Held<void> held);
-/// An empty, stale or wrong handle is an error.
-Held<void> find_handle(HandleKind kind, gpulib_handle handle);
-void remove_handle(gpulib_handle handle);
-HandleKind kind_of(gpulib_handle handle);
-
-/// The object is destroyed with its context locked, on whichever thread lets go of it last.
+/// For objects that can be held: they are destroyed with their device locked, on whichever thread
+/// lets go of them last.
 template <typename T, typename... Args>
 std::shared_ptr<T> make_guarded(Context& context, Args&&... args) {
   return {new T(std::forward<Args>(args)...), [&context](T* object) {
@@ -34,9 +68,10 @@ std::shared_ptr<T> make_guarded(Context& context, Args&&... args) {
 }
 
 template <typename T>
-Held<T> find_as(HandleKind kind, gpulib_handle handle) {
-  Held<void> held = find_handle(kind, handle);
-  return {std::static_pointer_cast<T>(std::move(held.object)), held.context};
+Held<T> hold(HandleKind kind, gpulib_handle handle) {
+  return peek(kind, handle, [](const Slot& slot) {
+    return Held<T>{std::static_pointer_cast<T>(slot.object), slot.context};
+  });
 }
 
 gpulib_device device_handle(Context& context);

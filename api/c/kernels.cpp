@@ -17,8 +17,8 @@ void load_module(Context& context, std::string_view code, const char* path,
   for (const char* option : items(options, option_count, "options"))
     words.emplace_back(&required(option, "option"));
   required(module, "module");
-  *module = add_handle(HandleKind::module,
-                       {make_guarded<KernelModule>(context, context, code, path, words), &context});
+  *module = add_handle(context, HandleKind::module,
+                       make_guarded<KernelModule>(context, context, code, path, words));
 }
 
 Kernel& find_kernel(Call& call, gpulib_function function) {
@@ -74,13 +74,12 @@ gpulib_status gpulib_get_entry_point(gpulib_module module, int32_t index, const 
 gpulib_status gpulib_load_function(gpulib_module module, const char* name, const char* prototype,
                                    gpulib_function* function) {
   return entry([&](Call& call) {
-    const auto held = find_as<KernelModule>(HandleKind::module, module);
+    const auto held = hold<KernelModule>(HandleKind::module, module);
     Context& context = call.use(*held.context);
     required(function, "function");
     *function = add_handle(
-        HandleKind::function,
-        {make_guarded<Kernel>(context, held.object, name ? name : "", prototype ? prototype : ""),
-         &context});
+        context, HandleKind::function,
+        std::make_shared<Kernel>(held.object, name ? name : "", prototype ? prototype : ""));
   });
 }
 

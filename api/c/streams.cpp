@@ -10,9 +10,7 @@ namespace {
 
 using EventPtr = std::unique_ptr<Event>;
 
-Held<EventPtr> find_event(gpulib_event event) {
-  return find_as<EventPtr>(HandleKind::event, event);
-}
+Held<EventPtr> find_event(gpulib_event event) { return hold<EventPtr>(HandleKind::event, event); }
 
 void wait_for_device(Context& context) {
   std::unique_lock lock(context.mutex);
@@ -52,20 +50,19 @@ gpulib_status gpulib_create_stream(gpulib_device device, gpulib_stream* stream) 
   return entry([&](Call& call) {
     Context& context = call.device(device);
     required(stream, "stream");
-    *stream = add_handle(HandleKind::stream,
-                         {make_guarded<StreamPtr>(context, context.create_stream()), &context});
+    *stream = add_handle(context, HandleKind::stream,
+                         make_guarded<StreamPtr>(context, context.create_stream()));
   });
 }
 
 gpulib_status gpulib_record_event(gpulib_device device, gpulib_stream stream, gpulib_event* event) {
   return entry([&](Call& call) {
-    Context& context =
-        stream == 0 ? call.device(device) : *find_handle(HandleKind::stream, stream).context;
+    Context& context = stream == 0 ? call.device(device) : context_of(HandleKind::stream, stream);
     const StreamPtr queue = call.stream(stream);
     required(event, "event");
-    *event = add_handle(
-        HandleKind::event,
-        {make_guarded<EventPtr>(context, context.device().record_event(queue.get())), &context});
+    *event =
+        add_handle(context, HandleKind::event,
+                   make_guarded<EventPtr>(context, context.device().record_event(queue.get())));
   });
 }
 
@@ -81,7 +78,7 @@ gpulib_status gpulib_wait(gpulib_handle stream_or_event) {
     if (stream_or_event == 0) return find_device(0).device().synchronize(nullptr);
     if (kind_of(stream_or_event) == HandleKind::event)
       return void((*find_event(stream_or_event))->poll(true));
-    const auto stream = find_as<StreamPtr>(HandleKind::stream, stream_or_event);
+    const auto stream = hold<StreamPtr>(HandleKind::stream, stream_or_event);
     stream.context->device().synchronize(stream->get());
   });
 }

@@ -22,9 +22,8 @@ void check_host_memory(const Array& array, const void* data, int64_t bytes) {
 }
 
 void copy_across(gpulib_array x, Context* destination, gpulib_array* result) {
-  Context& origin = *find_handle(HandleKind::array, x).context;
-  if (required(result, "result") != 0)
-    destination = find_handle(HandleKind::array, *result).context;
+  Context& origin = context_of(HandleKind::array, x);
+  if (required(result, "result") != 0) destination = &context_of(HandleKind::array, *result);
   Call call;
   if (!destination || destination == &origin) {
     const Array& source = call.array(x);
@@ -32,21 +31,25 @@ void copy_across(gpulib_array x, Context* destination, gpulib_array* result) {
         *result != 0 ? source : map([](const Value& value) { return value; }, source), result);
   }
   const std::scoped_lock both(origin.mutex, destination->mutex);
+  Call reading;
   call.use(*destination);
-  call.deliver(copy_to(*destination, *find_as<Array>(HandleKind::array, x)), result);
+  call.deliver(copy_to(*destination, reading.array(x)), result);
 }
 
 }  // namespace
 
 gpulib_status gpulib_get_array_info(gpulib_array array, gpulib_array_info* info) {
   return entry([&] {
-    const auto held = find_as<Array>(HandleKind::array, array);
-    required(info, "info").device = device_handle(*held.context);
-    info->dtype = held->dtype();
-    info->rank = held->rank();
-    info->size = held->size();
-    std::ranges::copy(held->shape(), info->shape);
-    std::ranges::copy(held->layout.strides, info->strides);
+    required(info, "info");
+    peek(HandleKind::array, array, [&](const Slot& slot) {
+      const Array& found = *static_cast<const Array*>(slot.object.get());
+      info->device = device_handle(*slot.context);
+      info->dtype = found.dtype();
+      info->rank = found.rank();
+      info->size = found.size();
+      std::ranges::copy(found.shape(), info->shape);
+      std::ranges::copy(found.layout.strides, info->strides);
+    });
   });
 }
 

@@ -37,7 +37,6 @@ using DevicePointer = unsigned long long;
   X(cuMemFreeAsync, 11020, DevicePointer, Handle)                                             \
   X(cuPointerGetAttributes, 7000, unsigned, int*, void**, DevicePointer)                      \
   X(cuMemcpyAsync, 4000, DevicePointer, DevicePointer, size_t, Handle)                        \
-  X(cuMemcpyHtoD, 3020, DevicePointer, const void*, size_t)                                   \
   X(cuMemcpyHtoDAsync, 3020, DevicePointer, const void*, size_t, Handle)                      \
   X(cuMemcpyDtoHAsync, 3020, void*, DevicePointer, size_t, Handle)                            \
   X(cuStreamCreate, 2000, Handle*, unsigned)                                                  \

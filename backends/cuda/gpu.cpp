@@ -79,10 +79,9 @@ void Gpu::raise(int result) const {
   if (!is_fatal(result)) fail(GPULIB_ERROR_BACKEND, "the CUDA driver failed: {}", reason);
   fatal_result_ = result;
   std::vector<std::string> launches;
-  const std::scoped_lock lock(history_mutex_);
-  for (size_t age = 1; age <= std::min(launch_count_, recent_launches_.size()); ++age) {
-    launches.push_back(recent_launches_[(launch_count_ - age) % recent_launches_.size()]);
-  }
+  const size_t count = launch_count_;
+  for (size_t age = 1; age <= std::min(count, recent_launches_.size()); ++age)
+    launches.emplace_back(recent_launches_[(count - age) % recent_launches_.size()].load());
   fail(GPULIB_ERROR_DEVICE_LOST,
        "the GPU is lost until the process restarts: {}. Recent launches, newest first: {}", reason,
        join(launches));
@@ -127,12 +126,11 @@ void Gpu::trim() const {
   if (pool_) check(driver().cuMemPoolTrimTo(pool_, 0));
 }
 
-void Gpu::launch(Handle function, std::string_view name, Dim3 grid, Dim3 block,
-                 int64_t shared_bytes, void* const* arguments, Handle stream) {
-  {
-    const std::scoped_lock lock(history_mutex_);
-    recent_launches_[launch_count_++ % recent_launches_.size()] = name;
-  }
+void Gpu::launch(Handle function, const char* name, Dim3 grid, Dim3 block, int64_t shared_bytes,
+                 void* const* arguments, Handle stream) {
+  const size_t count = launch_count_;
+  recent_launches_[count % recent_launches_.size()].store(name, std::memory_order_relaxed);
+  launch_count_.store(count + 1, std::memory_order_release);
   check(driver().cuLaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z,
                                 shared_bytes, stream, const_cast<void**>(arguments), nullptr));
 }

@@ -2,7 +2,7 @@
 
 #include <array>
 #include <atomic>
-#include <mutex>
+#include <set>
 
 #include "backends/cuda/driver.hpp"
 #include "core/device/device.hpp"
@@ -54,8 +54,10 @@ class Gpu {
   gpulib_memory_usage memory_usage() const;
   void trim() const;
 
-  /// `name` is remembered for the message about a later fault.
-  void launch(Handle function, std::string_view name, Dim3 grid, Dim3 block, int64_t shared_bytes,
+  /// A copy that lasts as long as this object.
+  const char* keep_name(const std::string& name) { return names_.insert(name).first->c_str(); }
+  /// `name`, a literal or a kept one, is remembered for the message about a later fault.
+  void launch(Handle function, const char* name, Dim3 grid, Dim3 block, int64_t shared_bytes,
               void* const* arguments, Handle stream = nullptr);
 
   /// Whether the driver has device, pinned or managed memory at this address.
@@ -69,9 +71,10 @@ class Gpu {
   Handle context_ = nullptr, pool_ = nullptr;
   gpulib_device_properties properties_{};
   mutable std::atomic<int> fatal_result_ = 0;
-  mutable std::mutex history_mutex_;
-  std::array<std::string, 8> recent_launches_;
-  size_t launch_count_ = 0;
+  std::set<std::string> names_;
+  // Atomic because a thread that waits reads them without the device's lock.
+  std::array<std::atomic<const char*>, 8> recent_launches_{};
+  std::atomic<size_t> launch_count_ = 0;
 };
 
 class CudaStream final : public Stream {

@@ -27,10 +27,10 @@ class KernelCache {
   /// Launches `source` after the lines of `definitions`, with 64-bit arguments, on the default
   /// stream. `name` stands for the source.
   template <typename... Args>
-  void launch(std::string_view name, const std::string& definitions, std::string_view source,
+  void launch(const char* name, const std::string& definitions, std::string_view source,
               int64_t blocks, int threads, Args... args) {
     static_assert(((sizeof(Args) == 8) && ...));
-    const Handle function = get(Hash().add(name).add(definitions), [&] {
+    const Handle function = get(Hash().add(std::string_view(name)).add(definitions), [&] {
       return text("typedef long long i64;\ntypedef unsigned long long u64;\n{}\n{}", definitions,
                   source);
     });

@@ -86,18 +86,21 @@ bool is_whole(int format, std::string_view image) {
 
 class CudaFunction final : public Function {
  public:
-  CudaFunction(Gpu& gpu, Handle handle, std::string name)
-      : gpu_(gpu), handle_(handle), name_(std::move(name)) {
+  CudaFunction(Gpu& gpu, Handle handle, const std::string& name)
+      : gpu_(gpu), handle_(handle), name_(gpu.keep_name(name)) {
     properties_ = {attribute(function_max_threads), attribute(function_static_shared)};
-    const auto room =
-        static_cast<int>(gpu.properties().max_shared_bytes - properties_.static_shared_bytes);
-    gpu_.check(driver().cuFuncSetAttribute(handle_, function_max_dynamic_shared, room));
   }
 
   gpulib_function_properties properties() const override { return properties_; }
 
   void launch(const gpulib_launch& launch, void* const* arguments, Stream* stream) override {
     const Gpu::Scope scope(gpu_);
+    if (launch.shared_bytes > 0 && !shared_unlocked_) {
+      const auto room =
+          static_cast<int>(gpu_.properties().max_shared_bytes - properties_.static_shared_bytes);
+      gpu_.check(driver().cuFuncSetAttribute(handle_, function_max_dynamic_shared, room));
+      shared_unlocked_ = true;
+    }
     const auto dim3 = [](const int64_t* extents) {
       return Dim3{extents[0], extents[1], extents[2]};
     };
@@ -114,8 +117,9 @@ class CudaFunction final : public Function {
 
   Gpu& gpu_;
   Handle handle_;
-  std::string name_;
+  const char* name_;
   gpulib_function_properties properties_{};
+  bool shared_unlocked_ = false;
 };
 
 }  // namespace

@@ -17,7 +17,8 @@ constexpr int64_t ring_chunks = 12;
 constexpr int64_t slice_bytes = int64_t{64} << 10;
 // Up to these sizes a pipeline gains nothing.
 constexpr int64_t small_upload_bytes = int64_t{256} << 10, small_download_bytes = int64_t{64} << 10;
-constexpr int64_t tiny_bytes = 1024;
+// Below this the driver's way is the fastest: it sends the data along with the command.
+constexpr int64_t inline_bytes = int64_t{32} << 10;
 constexpr int64_t bytes_per_helper = int64_t{256} << 10;
 constexpr int max_helpers = 12;
 
@@ -30,11 +31,6 @@ void copy_past_cache(std::byte* to, const std::byte* from, int64_t bytes) {
   }
   std::memcpy(to + at, from + at, bytes - at);
   _mm_sfence();
-}
-
-/// As measured by gpulib_bench_driver.
-bool queue_beats_driver(int64_t bytes) {
-  return bytes <= tiny_bytes || (bytes > 32 << 10 && bytes <= 128 << 10);
 }
 
 int helpers_for(int64_t bytes) {
@@ -61,7 +57,7 @@ class Transfers::Pipeline final : public Crew::Job {
             std::clamp(round_up(bytes / ring_chunks, slice_bytes), min_piece_bytes, chunk_bytes)),
         uploading_(uploading) {}
 
-  int64_t pieces() const { return round_up(bytes_, piece_bytes_) / piece_bytes_; }
+  int64_t pieces() const { return ceil_div(bytes_, piece_bytes_); }
   int64_t start(int64_t piece) const { return std::min(piece * piece_bytes_, bytes_); }
   int64_t size(int64_t piece) const { return start(piece + 1) - start(piece); }
   Chunk& chunk(int64_t piece) const { return ring_[piece % ring_chunks]; }
@@ -118,20 +114,25 @@ void Transfers::upload_small(Address to, const std::byte* from, int64_t bytes) {
   }
   std::byte* staged = queues_[queue_].data() + queued_bytes_;
   queued_bytes_ += round_up(bytes, 64);
-  if (bytes <= tiny_bytes) {
-    std::memcpy(staged, from, bytes);
-  } else {
-    copy_past_cache(staged, from, bytes);
+  // The first half is on its way while the second is staged.
+  const int64_t piece = bytes > min_piece_bytes ? round_up(bytes / 2, 64) : bytes;
+  for (int64_t at = 0; at < bytes; at += piece) {
+    const int64_t length = std::min(piece, bytes - at);
+    copy_past_cache(staged + at, from + at, length);
+    gpu_.check(driver().cuMemcpyHtoDAsync(to + at, staged + at, length, nullptr));
   }
-  gpu_.check(driver().cuMemcpyHtoDAsync(to, staged, bytes, nullptr));
 }
 
 void Transfers::upload(Address to, const std::byte* from, int64_t bytes, Handle stream, bool wait) {
   const Driver& api = driver();
-  if (bytes <= small_upload_bytes && !stream) {
-    if (!wait || queue_beats_driver(bytes)) return upload_small(to, from, bytes);
-    return gpu_.check(api.cuMemcpyHtoD(to, from, bytes));
+  if (bytes < inline_bytes && !stream) {
+    // The driver has read ordinary memory by the time that it returns, but not pinned memory.
+    // Asking which it was costs nothing while the copy is under way.
+    gpu_.check(api.cuMemcpyHtoDAsync(to, from, bytes, nullptr));
+    if (wait && gpu_.knows_address(address_of(from))) gpu_.check(api.cuStreamSynchronize(nullptr));
+    return;
   }
+  if (bytes <= small_upload_bytes && !stream) return upload_small(to, from, bytes);
   if (gpu_.knows_address(address_of(from))) {
     gpu_.check(api.cuMemcpyAsync(to, address_of(from), bytes, stream));
     if (wait) gpu_.check(api.cuStreamSynchronize(stream));

@@ -99,9 +99,15 @@ class Context {
   void finish_pending(const std::function<bool(PendingWork&)>& wanted);
 
   std::recursive_mutex mutex;
-  /// For the C API, which gives a device one handle for life.
-  uint64_t handle = 0;
-  std::once_flag handle_made;
+  /// What the C API keeps for each device.
+  struct {
+    uint64_t handle = 0;
+    std::once_flag handle_made;
+    uint32_t first_free_slot = 0;
+    int open_calls = 0;
+    /// Freed by a callback, while a call that may be using them was open.
+    std::vector<std::shared_ptr<void>> freed;
+  } api;
   boost::intrusive::list<PendingWork, boost::intrusive::constant_time_size<false>> pending;
 
  private:

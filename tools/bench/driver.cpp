@@ -69,7 +69,7 @@ void time_launches() {
 void time_transfers() {
   fmt::print("{:>12}{:>12}{:>12}{:>8}{:>12}{:>12}{:>8}\n", "bytes", "put us", "driver us", "gain",
              "get us", "driver us", "gain");
-  for (int64_t bytes = 4; bytes <= int64_t{1} << 30; bytes *= 4) {
+  for (int64_t bytes = 4; bytes <= int64_t{1} << 30; bytes *= bytes < 1 << 20 ? 2 : 4) {
     std::vector<char> host(bytes, 1);
     Handle array = allocate(GPULIB_UINT8, bytes);
     CUdeviceptr plain = 0;

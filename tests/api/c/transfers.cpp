@@ -70,6 +70,37 @@ BOOST_AUTO_TEST_CASE(host_memory_may_be_reused_as_soon_as_put_returns) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_small_put_behind_queued_work_has_read_its_source) {
+  const Pinned<uint8_t> pinned(1 << 18);
+  Bytes ordinary(1 << 18);
+  const Handle busy = zeros<float>({device_info().properties.host_addressable ? 1 : 1 << 28});
+  for (uint8_t* host : {ordinary.data(), pinned.data}) {
+    for (int64_t size = 4; size <= 1 << 18; size *= 4) {
+      const Handle array = allocate_bytes(size);
+      check(gpulib_evaluate(operate("add", busy, 1)));
+      std::memset(host, 1, size);
+      gpulib_array target = array;
+      check(gpulib_put(0, host, GPULIB_UINT8, 1, &size, GPULIB_ROW_MAJOR, &target));
+      std::memset(host, 0, size);
+      BOOST_REQUIRE(get<uint8_t>(array) == Bytes(size, 1));
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_release_function_may_free_other_handles) {
+  const Handle owner = put(Floats(2, 5));
+  void* pointer = nullptr;
+  check(gpulib_export(owner, &pointer, nullptr));
+  const int64_t count = 2;
+  gpulib_array other = 0;
+  check(gpulib_copy(owner, &other));
+  Handle alias = make(
+      gpulib_wrap, 0, pointer, GPULIB_FLOAT32, 1, &count, nullptr, false,
+      +[](void* handle) { gpulib_free(*static_cast<gpulib_array*>(handle)); }, &other);
+  alias = {};
+  CHECK_FAILS(check(gpulib_evaluate(other)), HANDLE, "stale");
+}
+
 BOOST_AUTO_TEST_CASE(streams_keep_the_order_of_calls_on_one_array, *needs_kernels()) {
   const int64_t count = 1 << 22, bytes = 4 * count;
   const Handle kernel = scale_kernel("float*, const float*, float, int");
