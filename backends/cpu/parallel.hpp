@@ -8,6 +8,10 @@ namespace gpulib::cpu {
 /// As OpenMP's settings say; 1 in a forked child, where OpenMP's threads no longer exist.
 int thread_count();
 
+/// A larger output would not stay in the caches, so is better written past them. parallel() ends
+/// with the fence that such stores need.
+int64_t max_cached_output();
+
 /// Calls body(thread, threads) on at most `max_threads` threads, with default floating point, and
 /// rethrows the first exception.
 void parallel(int64_t max_threads, const std::function<void(int, int)>& body);

@@ -297,6 +297,16 @@ void Builder::store(Val value, Val pointer, Val mask) {
   }
 }
 
+void Builder::stream(Val value, Val pointer, int alignment) {
+  CreateAlignedStore(value, pointer, llvm::Align(alignment))
+      ->setMetadata(llvm::LLVMContext::MD_nontemporal,
+                    llvm::MDNode::get(getContext(), llvm::ConstantAsMetadata::get(getInt32(1))));
+}
+
+Val Builder::is_aligned(Val pointer, int alignment) {
+  return equal(wrap(CreatePtrToInt(pointer, getInt64Ty())) % alignment, 0);
+}
+
 Val Builder::gather(llvm::Type* element, Val pointers, Val mask) {
   llvm::Type* type = vector_of(element, pointers.lanes());
   return wrap(

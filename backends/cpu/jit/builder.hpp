@@ -148,6 +148,9 @@ class Builder : public llvm::IRBuilder<> {
 
   /// A stack slot, which becomes a register if it is only loaded and stored whole.
   Val variable(llvm::Type* type);
+  static llvm::Type* held_type(Val variable) {
+    return llvm::cast<llvm::AllocaInst>(static_cast<llvm::Value*>(variable))->getAllocatedType();
+  }
   Val offset(Val pointer, Val bytes) { return wrap(CreatePtrAdd(pointer, bytes)); }
   Val offset(Val pointer, int64_t bytes) { return offset(pointer, integer(64, bytes)); }
   Val pointer(Val address) {
@@ -156,6 +159,9 @@ class Builder : public llvm::IRBuilder<> {
   // None of these needs alignment. A null mask means every lane; other lanes load as zero.
   Val load(llvm::Type* type, Val pointer, Val mask = {});
   void store(Val value, Val pointer, Val mask = {});
+  /// A store of whole vectors that bypasses the caches, to a pointer aligned to 16 or more.
+  void stream(Val value, Val pointer, int alignment);
+  Val is_aligned(Val pointer, int alignment);
   Val gather(llvm::Type* element, Val pointers, Val mask = {});
 
   /// Applies `function` to pieces of `lanes` lanes, padding if there are fewer.

@@ -193,7 +193,9 @@ struct Op {
   Few<std::string_view> modifiers;
   int64_t offset = 0;
   const ptx::Instruction* source = nullptr;
-  int site = -1;  ///< its number among the ops that may call into C++
+  int site = -1;          ///< its number among the ops that may call into C++
+  bool restarts = false;  ///< nothing is lost by starting the thread again instead of doing this
+  bool streams = false;   ///< a store that may bypass the caches, if the launch writes enough
 };
 
 /// Checks an instruction's name and modifiers. The result has no operands yet; `writes` says

@@ -13,7 +13,7 @@ namespace gpulib::cpu::simt {
 enum class Status : int32_t { ready, at_barrier, at_warp_sync, yielded };
 
 /// Generated code returns one of these, or outcome(block, status) to say where its group stopped.
-enum : int32_t { exited = -1, stopped = -2 };
+enum : int32_t { exited = -1, stopped = -2, restarted = -3 };
 constexpr int32_t outcome(int block, Status status) {
   return block << 2 | static_cast<int32_t>(status);
 }
@@ -75,6 +75,7 @@ struct WorkerState {
   uint32_t index, workers;
   int32_t whole_gangs;  ///< this many of the block's first gangs have a thread in every lane
   uint32_t shared_bytes, dynamic_shared_bytes;
+  uint64_t threads, cached_bytes;  ///< in the launch; and the most output that is worth caching
   std::byte* shared;
   const std::byte* parameters;
   std::byte* module_data;
@@ -107,6 +108,8 @@ inline int slot_bits(const Op& op) {
 }
 
 /// With `full`, the code assumes that every lane of the gang is in the group, and uses no masks.
+/// For gangs of one thread it means that the code speculates, and may return `restarted`; the
+/// thread must then be run from its start by the other version.
 void emit_chunk(Builder& builder, const Plan& plan, int chunk, bool full);
 
 }  // namespace gpulib::cpu::simt

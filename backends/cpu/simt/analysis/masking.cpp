@@ -35,8 +35,12 @@ int find_meeting(const Plan& plan, const std::vector<Predecessors>& predecessors
   return blocks[meeting].only_exits() ? 0 : meeting;
 }
 
-/// The registers in which some lanes keep another value than the last one written.
-std::vector<int> find_blended(const Plan& plan, int branch, int meeting) {
+struct Written {
+  std::vector<int> blended;  ///< some lanes keep another value than the last one written
+  std::vector<int> fresh;
+};
+
+Written find_written(const Plan& plan, int branch, int meeting) {
   std::map<int, int> writes;
   for (int b = branch + 1; b < meeting; ++b) {
     for (const Op& op : plan.graph.blocks[b].ops) {
@@ -46,15 +50,16 @@ std::vector<int> find_blended(const Plan& plan, int branch, int meeting) {
       }
     }
   }
-  std::vector<int> blended;
+  Written written;
   for (const auto& [reg, count] : writes) {
     const auto is_live = [&, number = plan.registers[reg].crossing](int block) {
       return plan.stops[block].live[number];
     };
-    if (count > 1 || std::ranges::any_of(plan.graph.blocks[branch].next, is_live))
-      blended.push_back(reg);
+    const bool was_live = std::ranges::any_of(plan.graph.blocks[branch].next, is_live);
+    if (count > 1 || was_live) written.blended.push_back(reg);
+    if (!was_live) written.fresh.push_back(reg);
   }
-  return blended;
+  return written;
 }
 
 }  // namespace
@@ -72,12 +77,13 @@ void find_masked_regions(Plan& plan) {
     const int meeting =
         plan.diverges(blocks[branch]) ? find_meeting(plan, predecessors, branch) : 0;
     if (meeting == 0) continue;
-    std::vector<int> blended = find_blended(plan, branch, meeting);
+    auto [blended, fresh] = find_written(plan, branch, meeting);
     if (std::ranges::any_of(blended,
                             [&](int reg) { return plan.shape(reg).form != Shape::Form::varying; }))
       continue;
     plan.stops[branch].meeting = meeting;
     plan.stops[branch].blended = std::move(blended);
+    plan.stops[branch].fresh = std::move(fresh);
     for (int b = branch + 1; b < meeting; ++b) {
       plan.stops[b].is_masked = true;
       plan.stops[b].is_join = false;

@@ -33,13 +33,15 @@ bool is_unusual_barrier(const Op& op) {
                                            op.inputs[0].is_integer() && op.inputs[0].value == 0);
 }
 
-Geometry choose_geometry(const Graph& graph, const Extents& block, bool plain_barriers) {
+Geometry choose_geometry(const Graph& graph, const Extents& block, bool plain_barriers,
+                         bool narrow) {
   const int lines = block[1] * block[2];
   const bool warps_matter = !plain_barriers || any_op(graph, knows_warps);
   // The scheduler counts arrivals at an unusual barrier by gangs, so those must be warps.
-  int lanes = target_isa() == Isa::avx512 && plain_barriers && block[0] * lines > warp_size
-                  ? max_lanes
-                  : warp_size;
+  int lanes =
+      target_isa() == Isa::avx512 && plain_barriers && block[0] * lines > warp_size && !narrow
+          ? max_lanes
+          : warp_size;
   int pitch = block[0];
   if (lines == 1) {
     pitch = static_cast<int>(round_up(pitch, lanes));
@@ -52,6 +54,12 @@ Geometry choose_geometry(const Graph& graph, const Extents& block, bool plain_ba
   lanes = std::min(lanes, row_lanes * max_rows);
   return {block, pitch, lanes, row_lanes,
           static_cast<int>(ceil_div(int64_t{pitch} * lines, lanes))};
+}
+
+bool loops_over_doubles(const Graph& graph) {
+  return std::ranges::any_of(graph.blocks, [](const Block& block) {
+    return block.loop_depth > 0 && std::ranges::count(block.ops, f64, &Op::type) > 8;
+  });
 }
 
 /// Lanes that gather go no faster than single threads, which also waste nothing on divergence.
@@ -69,6 +77,23 @@ bool mostly_gathers(const Plan& plan) {
     }
   }
   return gathers * ops_per_gather > ops;
+}
+
+/// Stores that bypass the caches are not ordered, and are slow to read back or to repeat.
+void mark_streaming_stores(Plan& plan) {
+  Graph& graph = plan.graph;
+  const auto orders = [](const Op& op) {
+    return op.opcode == Opcode::fence || op.opcode == Opcode::atom || op.orders_memory();
+  };
+  if (plan.geometry.lanes == 1 || any_op(graph, orders)) return;
+  std::vector<char> is_loaded(plan.registers.size());
+  for (Block& block : graph.blocks) {
+    for (Op& op : block.ops) {
+      if (op.opcode == Opcode::ld) is_loaded[op.inputs[0].reg] = true;
+      op.streams = op.opcode == Opcode::st && op.space == Space::global && block.loop_depth == 0 &&
+                   !is_loaded[op.inputs[0].reg];
+    }
+  }
 }
 
 void number_sites(Plan& plan) {
@@ -188,20 +213,30 @@ Plan::Plan(Graph lowered, const Extents& block, bool wide_grid)
       wide_grid && block[1] * block[2] > 1 && (!has_loops || block[0] % 16 != 0);
   const bool reshaped =
       threads_are_independent && prefers_lines && reshape_blocks(graph, block, line_of_threads);
-  geometry = choose_geometry(graph, reshaped ? line_of_threads : block, plain_barriers);
+  geometry = choose_geometry(graph, reshaped ? line_of_threads : block, plain_barriers, false);
 
   find_liveness(*this);
   find_shapes(*this);
   if (join_field_accesses(*this)) find_shapes(*this);
+  // Two warps of wide structs, or of a loop over doubles, would not fit the registers.
+  const auto is_wide = [&](const Op& op) {
+    return op.opcode == Opcode::ld && op.results.size() > 4 && !loads_by_row(op);
+  };
+  if (geometry.lanes > warp_size && (any_op(graph, is_wide) || loops_over_doubles(graph))) {
+    geometry = choose_geometry(graph, geometry.block, plain_barriers, true);
+    find_shapes(*this);
+  }
   if (threads_are_independent && graph.local_bytes == 0 && mostly_gathers(*this)) {
     const Extents shape = geometry.block;
     geometry = {shape, shape[0], 1, 1, shape[0] * shape[1] * shape[2]};
     find_shapes(*this);
     if (join_field_accesses(*this)) find_shapes(*this);
   }
+  mark_streaming_stores(*this);
   number_sites(*this);
   find_masked_regions(*this);
   cut_chunks(*this);
+  if (geometry.lanes == 1 && chunk_starts.size() == 2) find_speculation(*this);
   mark_entries(*this);
   find_dirty_registers(*this);
   assign_slots(*this);

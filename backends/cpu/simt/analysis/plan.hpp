@@ -44,8 +44,8 @@ struct Shape {
   enum class Form : uint8_t {
     unset,
     uniform,  ///< base
-    linear,   ///< base[row] + stride * lane; the stride is 0 unless the register has 32 bits
-    widened,  ///< base[row] + scale * (extend(index[row] + stride * lane) - extend(index[row]))
+    linear,   ///< base[row] + step_to(lane); the stride is 0 unless the register has 32 bits
+    widened,  ///< base[row] + scale * (extend(index[row] + step_to(lane)) - extend(index[row]))
     indexed,  ///< base + scale * extend(vector), where the vector has 32 bits
     varying   ///< vector
   };
@@ -58,6 +58,7 @@ struct Shape {
   int64_t lane_step() const {
     return form == Form::widened ? stride * scale : form == Form::linear ? stride : 0;
   }
+  int64_t step_to(int lane) const { return stride * ((lane ^ flip) - flip); }
   int scalar_count(int rows) const {
     return std::array{0, 1, rows, 2 * rows, 1, 0}[static_cast<int>(form)];
   }
@@ -66,6 +67,7 @@ struct Shape {
   Form form = Form::unset;
   bool is_signed = false;  ///< how the index is extended
   int zeros = 0;           ///< low bits of every base that are known to be zero
+  int flip = 0;            ///< the lanes are permuted, as in a butterfly exchange
   int64_t stride = 0, scale = 0;
   std::optional<int64_t> constant;
 };
@@ -95,7 +97,10 @@ struct Plan {
     /// For a branch that runs the blocks before this one under masks, without splitting the group.
     int meeting = 0;
     std::vector<int> blended;  ///< the registers that those blocks must write under their masks
-    bool is_masked = false;    ///< is one of those blocks
+    std::vector<int> fresh;    ///< the registers that they write and that hold nothing before
+    /// For a branch past a remainder loop: the turns that speculative code takes in any case.
+    int blind_turns = 0;
+    bool is_masked = false;  ///< is one of those blocks
     bool is_join = false;
     bool is_entry = false;       ///< a group can be resumed here
     bool is_full_entry = false;  ///< and by the code for whole gangs too
@@ -141,6 +146,8 @@ void find_shapes(Plan& plan);
 std::vector<int> find_divergent_registers(Plan& plan);
 
 void find_masked_regions(Plan& plan);
+/// For gangs of one thread, in a kernel of one chunk.
+void find_speculation(Plan& plan);
 /// True if it changed anything, which outdates the shapes.
 bool join_field_accesses(Plan& plan);
 /// Makes the kernel give each thread of the grid the same result in blocks of another shape, if it

@@ -31,7 +31,7 @@ Shape meet(Shape a, const Shape& b) {
     a.form = std::max(a.form, b.form);
     return a;
   }
-  return a.form == b.form && a.stride == b.stride && a.scale == b.scale &&
+  return a.form == b.form && a.stride == b.stride && a.scale == b.scale && a.flip == b.flip &&
                  a.is_signed == b.is_signed
              ? a
              : varying;
@@ -44,8 +44,10 @@ Shape sum(Shape a, Shape b, int bits) {
   a.constant.reset();
   a.zeros = std::min(a.zeros, b.zeros);
   if (b.form == Form::uniform || (a.form == Form::widened && b.is_constant_in_rows())) return a;
-  if (a.form != Form::linear) return varying;
+  if (a.form != Form::linear || (a.stride != 0 && b.stride != 0 && a.flip != b.flip))
+    return varying;
   a.stride += b.stride;
+  a.flip = a.stride == 0 ? 0 : a.flip | b.flip;
   return a;
 }
 
@@ -62,12 +64,19 @@ Shape product(Shape a, Shape b, int bits) {
   return a;
 }
 
-Shape widen(Shape a, bool is_signed) {
+/// The low bits in which the lanes of a row differ, if their base is aligned.
+int row_bits(const Shape& shape, int row_lanes) {
+  return std::bit_width(static_cast<uint64_t>(shape.lane_step()) * (row_lanes - 1));
+}
+
+Shape widen(Shape a, bool is_signed, int row_lanes) {
   if (a.constant) return constant(is_signed ? *a.constant : static_cast<uint32_t>(*a.constant));
   if (a.is_constant_in_rows()) return a;
+  const bool cannot_wrap = a.stride > 0 && a.zeros >= row_bits(a, row_lanes);
   return {.form = a.form == Form::linear ? Form::widened : Form::indexed,
           .is_signed = is_signed,
-          .zeros = 0,
+          .zeros = cannot_wrap ? a.zeros : 0,
+          .flip = a.flip,
           .stride = a.stride,
           .scale = 1};
 }
@@ -238,7 +247,7 @@ class ShapeFinder {
     const auto operand = [&](size_t i) { return input(op, i, bits); };
     const auto factor = [&](size_t i) {
       return wide == bits ? operand(i)
-             : bits == 32 ? widen(operand(i), op.type.is_signed())
+             : bits == 32 ? widen(operand(i), op.type.is_signed(), geometry_.row_lanes)
                           : varying;
     };
     const auto negative = [&](const Shape& shape) {
@@ -273,20 +282,29 @@ class ShapeFinder {
   Shape conversion_shape(const Op& op) const {
     const Shape source = input(op, 0, op.second_type.bits);
     if (op.second_type.bits == 32 && op.type.bits == 64)
-      return widen(source, op.second_type.is_signed());
+      return widen(source, op.second_type.is_signed(), geometry_.row_lanes);
     if (op.second_type.bits == op.type.bits) return source;
     const bool narrows =
         op.second_type.bits == 64 && op.type.bits == 32 && source.form == Form::widened;
-    return narrows ? Shape{.form = Form::linear, .stride = source.stride * source.scale} : varying;
+    return narrows ? Shape{.form = Form::linear,
+                           .flip = source.flip,
+                           .stride = source.stride * source.scale}
+                   : varying;
   }
 
   /// Where a base is aligned, the lanes of a row differ only in some low bits, which a constant may
   /// miss or cover.
   Shape bit_field_shape(Opcode opcode, Shape a, std::optional<int64_t> operand) const {
-    if (a.form != Form::linear || a.stride <= 0 || !operand) return varying;
+    if (a.lane_step() <= 0 || a.flip != 0 || !operand) return varying;
     const int64_t c = *operand;
-    const int width = std::bit_width(static_cast<uint64_t>(a.stride) * (geometry_.row_lanes - 1));
+    const int width = row_bits(a, geometry_.row_lanes);
     const bool aligned = a.zeros >= width;
+    if (opcode == Opcode::bit_xor && aligned && std::has_single_bit<uint64_t>(a.lane_step())) {
+      a.flip = static_cast<int>((c & low_bits(width)) / a.lane_step());
+      a.zeros = std::min(a.zeros, trailing_zeros(c));
+      return a;
+    }
+    if (a.form != Form::linear) return varying;
     const uint64_t changing = (aligned ? low_bits(width) : ~0ULL) &
                               ~low_bits(std::min(a.zeros, trailing_zeros(a.stride)));
     if (opcode == Opcode::shr) return aligned && c >= width ? Shape{.form = Form::linear} : varying;

@@ -20,7 +20,9 @@ Emitter::Emitter(Builder& builder, const Plan& plan, int chunk, bool full)
       geometry_(plan.geometry),
       chunk_(chunk),
       lanes_(geometry_.lanes),
-      full_(full),
+      full_(full || lanes_ == 1),
+      speculates_(full && lanes_ == 1),
+      is_for_whole_gangs_(full),
       hoists_(!full || plan.gangs_are_independent),
       touched_(plan.crossing_registers.size()) {
   const auto touch = [&](int reg) {
@@ -78,12 +80,15 @@ void Emitter::emit() {
 }
 
 Val Emitter::fixed(llvm::Type* type, Val owner, size_t offset) {
-  return at_start([&] {
-    const Val value = b_.load(type, b_.offset(owner, static_cast<int64_t>(offset)));
-    llvm::cast<llvm::LoadInst>(static_cast<llvm::Value*>(value))
-        ->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(b_.getContext(), {}));
-    return value;
-  });
+  return at_start(
+      [&] {
+        const Val value = b_.load(type, b_.offset(owner, static_cast<int64_t>(offset)));
+        llvm::cast<llvm::LoadInst>(static_cast<llvm::Value*>(value))
+            ->setMetadata(llvm::LLVMContext::MD_invariant_load,
+                          llvm::MDNode::get(b_.getContext(), {}));
+        return value;
+      },
+      speculates_ && owner != gang_);
 }
 
 Val Emitter::mask() {
@@ -119,6 +124,7 @@ void Emitter::leave(int block, Status status) {
 void Emitter::forget_values() {
   values_.clear();
   checked_shared_.clear();
+  blindly_tested_.clear();
   if (!hoists_) invariants_.clear();
 }
 
@@ -147,6 +153,7 @@ void Emitter::emit_block(int index) {
   switch (block.end) {
     case End::jump: return go_to(block.next[0]);
     case End::branch:
+      if (speculates_ && plan_.stops[index].blind_turns > 0) return emit_blind_turns(index);
       return plan_.stops[index].meeting > 0 ? emit_masked(index) : emit_branch(block);
     case End::wait: return emit_wait(block);
     case End::latch: return emit_latch(block);
@@ -194,7 +201,7 @@ llvm::BasicBlock* Emitter::pass_to_next_gang() {
 
 // A whole gang that ends starts the next one itself, which saves a return and a call.
 void Emitter::emit_exit() {
-  if (full_ && chunk_ == 0 && plan_.gangs_are_independent) {
+  if ((lanes_ == 1 ? speculates_ : full_) && chunk_ == 0 && plan_.gangs_are_independent) {
     const Val next = b_.load(b_.getInt32Ty(), gang_field(offsetof(Gang, index))) + 1;
     llvm::BasicBlock* last = b_.block();
     b_.require(less(next, fixed(b_.getInt32Ty(), worker_, offsetof(WorkerState, whole_gangs))),
@@ -228,6 +235,11 @@ void Emitter::emit_masked(int branch) {
     }
   };
   pass_on(plan_.graph.blocks[branch]);
+  // Blocks may be skipped, so LLVM would otherwise carry dead values all the way here.
+  for (const int reg : plan_.stops[branch].fresh) {
+    for (const Val variable : variables(reg))
+      b_.store(b_.wrap(llvm::Constant::getNullValue(Builder::held_type(variable))), variable);
+  }
 
   const bool was_full = std::exchange(full_, false);
   blended_ = plan_.stops[branch].blended;

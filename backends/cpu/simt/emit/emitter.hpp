@@ -40,6 +40,7 @@ class Emitter {
     int lanes;
     int64_t stride;  ///< in bytes
     Vals valid;      ///< for each row, whether it really is so; empty if that is certain
+    int flip = 0;    ///< lane i has place i ^ flip
   };
 
   // control.cpp: blocks, and the ways in and out of the function.
@@ -71,7 +72,7 @@ class Emitter {
   Operands vector_operands(const Op& op);
   void write(int reg, Value value, bool is_signed = false);
   Val to_vector(const Value& value);
-  Val spread(const Vals& rows, int64_t stride);
+  Val spread(const Vals& rows, const Shape& steps = {});
   llvm::Type* register_type(int reg);
   /// The variables that hold a register between blocks: its bases, indices and vector.
   const Vals& variables(int reg);
@@ -93,15 +94,29 @@ class Emitter {
   std::optional<Rows> static_rows(const Op& op, const Value& address);
   Rows contiguous_rows(const Op& op, const Value& address, llvm::BasicBlock* otherwise);
   void stand_in_for_idle_rows(Rows& rows);
-  Val within_window(const Op& op, Val address);
-  Val within_shared(const Op& op, Val address);
+  Val within_range(const Op& op, Val address);
+  Val window_field(const Op& op, size_t field);
+  void store_row(const Op& op, const Rows& rows, Val pointer, Val value, Val lane_flags);
   void prefetch(const Op& op, const Rows& rows, Val pointer);
   llvm::Type* element_type(const Op& op);
+
+  // lanes.cpp
+  Val input_slot(size_t index);
+  Val result_slot(size_t index);
+  Val host_pointer(const Op& op, Val address);
+  Vals access_lanes(const Op& op, const Value& address, const Vals& stored,
+                    llvm::BasicBlock* otherwise);
+  void emit_shared_count(const Op& op);
+
+  // speculation.cpp
+  llvm::BasicBlock* restart();
+  Val within_fixed_window(const Op& op, Val address);
+  void emit_blind_turns(int branch);
 
   // services.cpp: calls into C++, and exchanges within a warp.
   /// Returns the op's results, as vectors.
   Vals serve(const Op& op, bool by_rows);
-  void emit_shared_count(const Op& op);
+  Vals served_results(const Op& op);
   void emit_served(const Op& op);
   void emit_shuffle(const Op& op);
   void emit_vote(const Op& op);
@@ -112,12 +127,13 @@ class Emitter {
 
   Val worker_field(size_t offset) { return b_.offset(worker_, static_cast<int64_t>(offset)); }
   Val gang_field(size_t offset) { return b_.offset(gang_, static_cast<int64_t>(offset)); }
-  /// Evaluates `make` in the function's first block, so that no loop repeats it; or else here.
+  /// Evaluates `make` before any of the gang's work, so that no loop repeats it; or else here.
   template <typename Make>
-  auto at_start(Make make) {
+  auto at_start(Make make, bool for_all_gangs = false) {
     if (!hoists_) return make();
     const llvm::IRBuilderBase::InsertPointGuard guard(b_);
-    b_.SetInsertPoint(dispatch_);
+    b_.SetInsertPoint(for_all_gangs ? dispatch_->getFunction()->getEntryBlock().getTerminator()
+                                    : dispatch_);
     return make();
   }
   /// A field that does not change while the function runs.
@@ -128,11 +144,12 @@ class Emitter {
   const Geometry& geometry_;
   const int chunk_, lanes_;
   bool full_;
+  const bool speculates_, is_for_whole_gangs_;
   /// Code that is entered again after each barrier is better without a long first block.
   const bool hoists_;
   Val worker_, gang_, mask_variable_, entry_variable_, gang_variable_;
   llvm::SwitchInst* dispatch_ = nullptr;
-  llvm::BasicBlock *stopped_ = nullptr, *next_gang_ = nullptr;
+  llvm::BasicBlock *stopped_ = nullptr, *next_gang_ = nullptr, *restart_ = nullptr;
   RegisterSet touched_;  ///< by this chunk
   std::unordered_map<int, llvm::BasicBlock*> heads_, bodies_;
   std::vector<int> unemitted_;
@@ -140,7 +157,9 @@ class Emitter {
   std::unordered_map<int, Value> invariants_;
 
   // The block in hand.
-  Val region_mask_;  ///< in a masked block, its lanes
+  bool is_blind_ = false;
+  std::unordered_map<int, Val> blindly_tested_;  ///< by site, an address that has room after it
+  Val region_mask_;                              ///< in a masked block, its lanes
   std::span<const int> blended_;
   RegisterSet dirty_;
   std::unordered_map<int, Value> values_;

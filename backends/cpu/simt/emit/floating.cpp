@@ -42,8 +42,10 @@ Val square_root(Val x) {
     return Vals{fused(fused(-root, root, x), half_reciprocal, root)};
   };
   const auto lowest = std::bit_cast<int64_t>(0x1p-900), highest = std::bit_cast<int64_t>(0x1p900);
-  const Val bits = x.as_integer();
-  return b.either(all(less(bits - lowest, bits.like(highest - lowest))), by_newton,
+  Val excess = x.as_integer() - lowest;
+  for (int half = x.lanes() / 2; half >= register_lanes; half /= 2)
+    excess = maximum(excess.slice(0, half), excess.slice(half, half));
+  return b.either(all(less(excess, excess.like(highest - lowest))), by_newton,
                   [&] { return Vals{x.call(intrinsic::sqrt)}; })[0];
 }
 

@@ -1,12 +1,45 @@
 // Loads and stores. Each has a fast path for addresses that follow a pattern and lie in the
 // allocation that the instruction used last, and leaves everything else to C++.
+#include <llvm/IR/IntrinsicsX86.h>
+
 #include "backends/cpu/simt/emit/emitter.hpp"
+#include "core/base/numbers.hpp"
 
 namespace gpulib::cpu::simt {
 namespace {
 
 using Form = Shape::Form;
 constexpr int word_bytes = 4, cache_line = 64;
+
+/// Bit i of the result is bit i ^ flip.
+Val flip_bits(Val mask, int flip) {
+  for (int gap = 1; gap <= flip; gap *= 2) {
+    const auto lower = static_cast<int64_t>(~0ULL / ((1ULL << gap) + 1));
+    if (flip & gap) mask = (mask & lower) << gap | (mask >> gap & lower);
+  }
+  return mask;
+}
+
+/// For each bit of `mask`, `count` flags like it and then false ones up to `spacing`.
+Val spaced_flags(Val mask, int count, int spacing) {
+  if (spacing == 1 || target_isa() == Isa::sse2 ||
+      llvm::isa<llvm::Constant>(static_cast<llvm::Value*>(mask))) {
+    Vals parts(count, mask.to_flags(mask.bits()));
+    parts.resize(spacing, parts[0].like(0));
+    return interleave(parts);
+  }
+  // LLVM shuffles booleans slowly.
+  Builder& b = mask.builder();
+  const int run = std::min(mask.bits(), static_cast<int>(std::bit_floor(64U / spacing)));
+  Vals pieces;
+  for (int first = 0; first < mask.bits(); first += run) {
+    const Val spread = b.wrap(b.CreateIntrinsic(
+        llvm::Intrinsic::x86_bmi_pdep_64, {},
+        {(mask >> first).resize(64), b.getInt64(low_bits(run * spacing) / low_bits(spacing))}));
+    pieces.push_back((spread * low_bits(count)).to_flags(64).slice(0, run * spacing));
+  }
+  return concatenate(pieces);
+}
 
 }  // namespace
 
@@ -24,17 +57,21 @@ void Emitter::emit_parameter(const Op& op) {
   }
 }
 
-Val Emitter::within_window(const Op& op, Val address) {
-  const auto part = [&](size_t field) {
-    const Val window = b_.offset(fixed(b_.getPtrTy(), worker_, offsetof(WorkerState, windows)),
-                                 static_cast<int64_t>(op.site * sizeof(Window) + field));
-    return b_.load(b_.getInt64Ty(), window).splat(address.lanes());
-  };
-  return less(address - part(offsetof(Window, first)), part(offsetof(Window, places)));
+Val Emitter::window_field(const Op& op, size_t field) {
+  const Val windows = fixed(b_.getPtrTy(), worker_, offsetof(WorkerState, windows));
+  const size_t offset = op.site * sizeof(Window) + field;
+  return speculates_ && op.restarts
+             ? fixed(b_.getInt64Ty(), windows, offset)
+             : b_.load(b_.getInt64Ty(), b_.offset(windows, static_cast<int64_t>(offset)));
 }
 
-// The low bits of the offset are left out, so that one test serves for neighbouring accesses.
-Val Emitter::within_shared(const Op& op, Val address) {
+Val Emitter::within_range(const Op& op, Val address) {
+  if (op.space != Space::shared) {
+    if (speculates_ && op.restarts) return within_fixed_window(op, address);
+    const auto part = [&](size_t field) { return window_field(op, field).splat(address.lanes()); };
+    return less(address - part(offsetof(Window, first)), part(offsetof(Window, places)));
+  }
+  // The low bits of the offset are left out, so that one test serves for neighbouring accesses.
   const Val bytes = plan_.graph.uses_dynamic_shared
                         ? fixed(b_.getInt32Ty(), worker_, offsetof(WorkerState, shared_bytes))
                         : b_.integer(32, plan_.graph.static_shared_bytes);
@@ -58,14 +95,17 @@ void Emitter::stand_in_for_idle_rows(Rows& rows) {
 std::optional<Emitter::Rows> Emitter::static_rows(const Op& op, const Value& address) {
   const Shape& shape = address.shape;
   const bool widened = shape.form == Form::widened;
-  Rows rows{{}, lanes_ / static_cast<int>(address.bases.size()), shape.lane_step(), {}};
+  Rows rows{{}, lanes_ / static_cast<int>(address.bases.size()), shape.lane_step(), {}, shape.flip};
   if (rows.stride == 0 ? op.opcode == Opcode::ld && !plan_.loads_by_row(op)
                        : !op.is_dense(rows.stride))
     return std::nullopt;
   if (address.bases[0].bits() < address_bits(op) && rows.stride != 0) return std::nullopt;
-  for (const Val base : address.bases) rows.starts.push_back(base.resize(address_bits(op)));
+  for (const Val base : address.bases) {
+    const Val first = base.resize(address_bits(op));
+    rows.starts.push_back(rows.flip == 0 ? first : first - rows.stride * rows.flip);
+  }
   for (size_t row = 0; widened && address_bits(op) == 64 && row < address.indices.size(); ++row) {
-    const Val first = address.indices[row];
+    const Val first = address.indices[row] - shape.stride * shape.flip;
     const int64_t travel = shape.stride * (rows.lanes - 1);
     const int64_t lowest = shape.is_signed ? INT32_MIN : 0,
                   highest = shape.is_signed ? INT32_MAX : UINT32_MAX;
@@ -121,10 +161,32 @@ void Emitter::prefetch(const Op& op, const Rows& rows, Val pointer) {
   }
 }
 
+void Emitter::store_row(const Op& op, const Rows& rows, Val pointer, Val value, Val lane_flags) {
+  // No other thread has this shared memory, and a load cannot be served from a masked store.
+  if (op.space == Space::shared && lane_flags)
+    return b_.store(select(lane_flags, value, b_.load(value.type(), pointer)), pointer);
+  const auto cached = [&] {
+    prefetch(op, rows, pointer);
+    b_.store(value, pointer, lane_flags);
+    return Vals();
+  };
+  if (!op.streams || !is_for_whole_gangs_ || rows.stride != op.access_bytes())
+    return void(cached());
+  // Narrow stores suit more addresses, but would make LLVM shuffle structs in narrow pieces too.
+  const int alignment = op.element_count() > 1 ? vector_bytes() : 16;
+  const auto launch_field = [&](size_t offset) { return fixed(b_.getInt64Ty(), worker_, offset); };
+  const Val bytes = minimum(launch_field(offsetof(WorkerState, threads)) * rows.stride,
+                            window_field(op, offsetof(Window, places)));
+  Val suits = less(launch_field(offsetof(WorkerState, cached_bytes)), bytes) &
+              b_.is_aligned(pointer, alignment);
+  if (!full_) suits = suits & equal(mask(), -1);
+  b_.either(suits, [&] { return b_.stream(value, pointer, alignment), Vals(); }, cached);
+}
+
 Vals Emitter::access_row(const Op& op, const Rows& rows, int row, Val pointer, const Vals& stored) {
   const int count = op.element_count(), size = op.type.bytes();
-  const Val active = full_ ? Val() : flags().slice(row * rows.lanes, rows.lanes);
   Vals loaded;
+  if (stored.empty()) prefetch(op, rows, pointer);
   if (rows.stride == 0) {
     for (int i = 0; i < count; ++i) {
       const Val element = b_.offset(pointer, int64_t{i} * size);
@@ -136,23 +198,24 @@ Vals Emitter::access_row(const Op& op, const Rows& rows, int row, Val pointer, c
     }
     return loaded;
   }
-  prefetch(op, rows, pointer);
   const auto spacing = static_cast<int>(rows.stride / size);
+  const Val active = flip_bits(field(mask(), row, rows.lanes), rows.flip);
+  const Val lane_flags =
+      full_ && (stored.empty() || spacing == count) ? Val() : spaced_flags(active, count, spacing);
   if (stored.empty()) {
     const Val wide = b_.load(Builder::vector_of(element_type(op), spacing * rows.lanes), pointer,
-                             active ? interleave(Vals(spacing, active)) : active);
+                             op.space == Space::shared ? Val() : lane_flags);
     for (int i = 0; i < count; ++i)
-      loaded.push_back(spacing == 1 ? wide : wide.pick(rows.lanes, [&](int lane) {
-        return lane * spacing + i;
-      }));
+      loaded.push_back(
+          wide.pick(rows.lanes, [&](int lane) { return (lane ^ rows.flip) * spacing + i; }));
     return loaded;
   }
-  const Val every = active ? active : b_.integer(1, 1).splat(rows.lanes);
-  Vals parts, masks(count, every);
-  for (int i = 0; i < spacing; ++i)
-    parts.push_back(stored[std::min(i, count - 1)].slice(row * rows.lanes, rows.lanes));
-  masks.resize(spacing, every.like(0));
-  b_.store(interleave(parts), pointer, active || spacing > count ? interleave(masks) : Val());
+  Vals parts;
+  for (int i = 0; i < spacing; ++i) {
+    parts.push_back(stored[std::min(i, count - 1)].pick(
+        rows.lanes, [&](int place) { return row * rows.lanes + (place ^ rows.flip); }));
+  }
+  store_row(op, rows, pointer, interleave(parts), lane_flags);
   return loaded;
 }
 
@@ -162,22 +225,12 @@ Vals Emitter::access_rows(const Op& op, Rows rows, const Vals& stored,
   stand_in_for_idle_rows(rows);
   Val allowed = b_.integer(1, 1);
   for (const Val valid : rows.valid) allowed = allowed & valid;
-  for (const Val start : rows.starts)
-    allowed =
-        allowed & (op.space == Space::shared ? within_shared(op, start) : within_window(op, start));
+  for (const Val start : rows.starts) allowed = allowed & within_range(op, start);
   if (otherwise) b_.require(allowed, otherwise);
 
   std::vector<Vals> by_element(stored.empty() ? op.element_count() : 0);
   for (int row = 0; row < std::ssize(rows.starts); ++row) {
-    const Val start = rows.starts[row];
-    const Val origin = op.space == Space::shared
-                           ? b_.offset(fixed(b_.getPtrTy(), worker_, offsetof(WorkerState, shared)),
-                                       (start + (op.offset & -shared_slack)).resize(64, true))
-                           : b_.pointer(start);
-    const Vals loaded = access_row(
-        op, rows, row,
-        b_.offset(origin, op.space == Space::shared ? op.offset & (shared_slack - 1) : op.offset),
-        stored);
+    const Vals loaded = access_row(op, rows, row, host_pointer(op, rows.starts[row]), stored);
     for (size_t i = 0; i < loaded.size(); ++i) by_element[i].push_back(loaded[i]);
   }
   Vals results;
@@ -190,8 +243,7 @@ Vals Emitter::gather(const Op& op, const Value& address, llvm::BasicBlock* other
   // Only words can be gathered; the bytes after a narrower element must be readable too.
   llvm::Type* type = op.type.bytes() < word_bytes ? b_.getInt32Ty() : element_type(op);
   const Val addresses = to_vector(address).resize(address_bits(op));
-  const Val inside =
-      op.space == Space::shared ? within_shared(op, addresses) : within_window(op, addresses);
+  const Val inside = within_range(op, addresses);
   b_.require(full_ ? all(inside) : ~any(~inside & flags()), otherwise);
 
   // A base and 32-bit indices make a gather of twice as many lanes as whole addresses do.
@@ -230,13 +282,14 @@ bool Emitter::may_be_contiguous(const Op& op, const Value& address) const {
 Vals Emitter::access_varying(const Op& op, const Value& address, const Vals& stored,
                              llvm::BasicBlock* otherwise) {
   if (!may_be_contiguous(op, address)) return gather(op, address, otherwise);
-  if (!stored.empty())
-    return access_rows(op, contiguous_rows(op, address, otherwise), stored, otherwise);
   return b_.attempt(
       [&](llvm::BasicBlock* scattered) {
         return access_rows(op, contiguous_rows(op, address, scattered), stored, scattered);
       },
-      [&] { return gather(op, address, otherwise); });
+      [&] {
+        return stored.empty() ? gather(op, address, otherwise)
+                              : access_lanes(op, address, stored, otherwise);
+      });
 }
 
 void Emitter::emit_access(const Op& op) {
@@ -273,12 +326,16 @@ void Emitter::emit_access(const Op& op) {
   // A gather takes as long for one lane as for all, and a masked block often has few.
   const bool lane_by_lane =
       !may_be_contiguous(op, address) && (!loads || (region_mask_ && !address.shape.has_vector()));
-  if (!rows && (lane_by_lane || op.type.bits > 64)) {
+  if (!rows && op.type.bits > 64) {
     results = slow();
+  } else if (!rows && lane_by_lane) {
+    results = b_.attempt(
+        [&](llvm::BasicBlock* otherwise) { return access_lanes(op, address, stored, otherwise); },
+        slow);
   } else if (rows && op.space == Space::shared) {
     // Failing this test is always a fault, so there is no way back, and no need to test twice.
     std::vector<llvm::Value*> tested(address.bases.begin(), address.bases.end());
-    tested.push_back(b_.getInt64(op.offset & -shared_slack));
+    tested.push_back(b_.getInt64((op.offset & -shared_slack) + rows->flip));
     llvm::BasicBlock* fault = checked_shared_.insert(tested).second ? b_.block() : nullptr;
     results = fast(fault);
     if (fault) {
@@ -287,6 +344,8 @@ void Emitter::emit_access(const Op& op) {
       serve(op, true);
       b_.CreateBr(stopped_);
     }
+  } else if (speculates_ && op.restarts) {
+    results = fast(restart());
   } else {
     results = b_.attempt(fast, slow);
   }

@@ -26,14 +26,6 @@ const Vals& Emitter::variables(int reg) {
   return parts;
 }
 
-namespace {
-
-llvm::Type* held_type(Val variable) {
-  return llvm::cast<llvm::AllocaInst>(static_cast<llvm::Value*>(variable))->getAllocatedType();
-}
-
-}  // namespace
-
 const Value& Emitter::read(int reg) {
   if (const Op* definition = plan_.registers[reg].invariant) {
     if (!invariants_.contains(reg)) {
@@ -49,7 +41,7 @@ const Value& Emitter::read(int reg) {
   if (!is_new) return value;
   value.shape = plan_.shape(reg);
   for (const Val variable : variables(reg)) {
-    const Val part = b_.load(held_type(variable), variable);
+    const Val part = b_.load(Builder::held_type(variable), variable);
     if (part.is_vector()) {
       value.vector = part;
     } else {
@@ -88,26 +80,26 @@ void Emitter::write(int reg, Value value, bool is_signed) {
   (info.invariant ? invariants_ : values_)[reg] = std::move(value);
 }
 
-Val Emitter::spread(const Vals& rows, int64_t stride) {
+Val Emitter::spread(const Vals& rows, const Shape& steps) {
   const int row_lanes = geometry_.row_lanes;
   Vals pieces;
   for (const Val base : rows) pieces.push_back(base.splat(lanes_ / static_cast<int>(rows.size())));
   const Val bases = concatenate(pieces);
-  return stride == 0 ? bases : bases + b_.constants(bases.bits(), lanes_, [&](int lane) {
-    return stride * (lane % row_lanes);
+  return steps.stride == 0 ? bases : bases + b_.constants(bases.bits(), lanes_, [&](int lane) {
+    return steps.step_to(lane % row_lanes);
   });
 }
 
 Val Emitter::to_vector(const Value& value) {
   const Shape& shape = value.shape;
   if (shape.form == Form::varying) return value.vector;
-  if (shape.form <= Form::linear) return spread(value.bases, shape.stride);
+  if (shape.form <= Form::linear) return spread(value.bases, shape);
   const auto scaled = [&](Val index) { return index.resize(64, shape.is_signed) * shape.scale; };
-  if (shape.form == Form::indexed) return spread(value.bases, 0) + scaled(value.vector);
+  if (shape.form == Form::indexed) return spread(value.bases) + scaled(value.vector);
   Vals origins;
   for (size_t row = 0; row < value.bases.size(); ++row)
     origins.push_back(value.bases[row] - scaled(value.indices[row]));
-  return spread(origins, 0) + scaled(spread(value.indices, shape.stride));
+  return spread(origins) + scaled(spread(value.indices, shape));
 }
 
 Operands Emitter::vector_operands(const Op& op) {
@@ -135,7 +127,7 @@ void Emitter::save(const RegisterSet& live, Val lane_flags) {
     const int reg = plan_.crossing_registers[number];
     const Vals& parts = variables(reg);
     for (size_t i = 0; i < parts.size(); ++i) {
-      Val part = b_.load(held_type(parts[i]), parts[i]);
+      Val part = b_.load(Builder::held_type(parts[i]), parts[i]);
       const Val address = saved_address(reg, i, part.is_vector(), false);
       if (!part.is_vector()) {
         part = part.resize(
@@ -159,7 +151,7 @@ void Emitter::restore(const RegisterSet& live) {
     const int reg = plan_.crossing_registers[number];
     const Vals& parts = variables(reg);
     for (size_t i = 0; i < parts.size(); ++i) {
-      llvm::Type* type = held_type(parts[i]);
+      llvm::Type* type = Builder::held_type(parts[i]);
       const Val address = saved_address(reg, i, type->isVectorTy(), true);
       const bool is_flag = type->getScalarSizeInBits() == 1;
       const Val stored = b_.load(is_flag ? b_.getIntNTy(lanes_) : type, address);
@@ -288,6 +280,8 @@ void Emitter::emit_pure(const Op& op) {
     const Value& source = read(op.inputs[index_source(plan_, op)].reg);
     if (shape.form == Form::widened)
       values[0].indices = source.shape.form == Form::linear ? source.bases : source.indices;
+    for (Val& index : values[0].indices)
+      index = index + shape.stride * (shape.flip - source.shape.flip);
     if (shape.form == Form::indexed) values[0].vector = source.vector.as_integer();
   }
   for (size_t i = 0; i < values.size(); ++i) write(op.results[i], std::move(values[i]), extends);

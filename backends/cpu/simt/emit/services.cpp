@@ -5,9 +5,6 @@
 namespace gpulib::cpu::simt {
 
 Vals Emitter::serve(const Op& op, bool by_rows) {
-  const auto slot = [&](size_t first, size_t index) {
-    return worker_field(first + index * WorkerState::slot_bytes);
-  };
   const Type type = op.type.is_float() && op.type.bits == slot_bits(op)
                         ? op.type
                         : Type{Type::Kind::bits, static_cast<uint8_t>(slot_bits(op))};
@@ -20,7 +17,7 @@ Vals Emitter::serve(const Op& op, bool by_rows) {
     b_.store(in.get(i, i > 0 || !op.accesses_memory() ? type
                        : address_bits(op) == 32       ? u32
                                                       : u64),
-             slot(offsetof(WorkerState, inputs), i));
+             input_slot(i));
   }
   if (by_rows) {
     const Value& address = read(op.inputs[0].reg);
@@ -36,45 +33,15 @@ Vals Emitter::serve(const Op& op, bool by_rows) {
       b_.load(pointer, worker_field(offsetof(WorkerState, serve))),
       {worker_, gang_, b_.getInt32(op.site), b_.getInt32(by_rows), mask().resize(64)}));
   b_.require(not_equal(succeeded, 0), stopped_);
-  Vals results;
-  for (size_t i = 0; i < op.results.size(); ++i) {
-    results.push_back(b_.load(Builder::vector_of(element_type(op), lanes_),
-                              slot(offsetof(WorkerState, results), i)));
-  }
-  return results;
+  return served_results(op);
 }
 
-// Counting in shared memory is common enough to spare it the call and the test of each lane.
-void Emitter::emit_shared_count(const Op& op) {
-  constexpr int unrolled = 16;
-  const Operands in = vector_operands(op);
-  const Val addresses = in.get(0, u32), amounts = in.get(1, u32);
-  const auto count = [&] {
-    const Val places = worker_field(offsetof(WorkerState, inputs)),
-              values = b_.offset(places, WorkerState::slot_bytes);
-    const Val shared = fixed(b_.getPtrTy(), worker_, offsetof(WorkerState, shared));
-    const bool is_constant = op.inputs[1].reg < 0;
-    b_.store(addresses + op.offset, places);
-    if (!is_constant) b_.store(amounts, values);
-    b_.for_each_bit(b_.integer(32, (1 << lanes_ / unrolled) - 1), [&](Val turn) {
-      for (int i = 0; i < unrolled; ++i) {
-        const auto lane_of = [&](Val slot) {
-          return b_.load(b_.getInt32Ty(),
-                         b_.offset(b_.offset(slot, turn.resize(64) * (4 * int64_t{unrolled})),
-                                   int64_t{4} * i));
-        };
-        const Val target = b_.offset(shared, lane_of(places).resize(64));
-        b_.store(
-            b_.load(b_.getInt32Ty(), target) + (is_constant ? amounts.lane(0) : lane_of(values)),
-            target);
-      }
-    });
-    return Vals();
-  };
-  const Val place = addresses + op.offset,
-            words = fixed(b_.getInt32Ty(), worker_, offsetof(WorkerState, shared_bytes)) >> 2;
-  b_.either(all(less(place >> 2 | place << 30, words.splat(lanes_))), count,
-            [&] { return serve(op, false); });
+Vals Emitter::served_results(const Op& op) {
+  Vals results;
+  for (size_t i = 0; i < op.results.size(); ++i) {
+    results.push_back(b_.load(Builder::vector_of(element_type(op), lanes_), result_slot(i)));
+  }
+  return results;
 }
 
 void Emitter::emit_served(const Op& op) {

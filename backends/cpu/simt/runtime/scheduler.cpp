@@ -136,8 +136,9 @@ bool Worker::release_warp_syncs(Gang& gang) {
       break;
     }
     const Plan::Stop& entry = kernel.plan.stops[group.entry];
-    const int32_t result = kernel.function(
-        entry.chunk, group.mask == every_lane && entry.is_full_entry)(this, &gang, group.entry);
+    int32_t result = kernel.function(entry.chunk, group.mask == every_lane && entry.is_full_entry)(
+        this, &gang, group.entry);
+    if (result == restarted) result = kernel.function(0, false)(this, &gang, 0);
     if (!settle(gang, result)) return false;
   }
   return true;

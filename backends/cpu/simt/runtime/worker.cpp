@@ -1,6 +1,7 @@
 // Setting a worker up, and the calls that generated code makes into it.
 #include "backends/cpu/simt/runtime/worker.hpp"
 
+#include "backends/cpu/parallel.hpp"
 #include "core/base/diagnostics.hpp"
 #include "core/base/numbers.hpp"
 
@@ -39,6 +40,7 @@ ChunkFunction* Specialisation::compile(int chunk, bool full) {
 Worker::Worker()
     : WorkerState(), shared_pages_(max_shared_bytes + shared_slack + 2 * int64_t{shared_padding}) {
   shared = shared_pages_.data() + shared_padding;
+  cached_bytes = max_cached_output();
   park = park_lanes;
   serve = serve_op;
 }
@@ -50,6 +52,8 @@ void Worker::begin(Launch& launch, int worker_index, int worker_count) {
   index = worker_index;
   workers = worker_count;
   std::ranges::copy(launch.shape.grid, grid);
+  threads = uint64_t{grid[0]} * grid[1] * grid[2] * launch.shape.block[0] * launch.shape.block[1] *
+            launch.shape.block[2];
   dynamic_shared_bytes = launch.shape.shared_bytes;
   shared_bytes = kernel.graph.uses_dynamic_shared
                      ? kernel.graph.dynamic_shared_start + dynamic_shared_bytes
@@ -93,7 +97,7 @@ void Worker::expand_addresses(const Op& op) {
   };
   for (int lane = 0; lane < geometry.lanes; ++lane) {
     const int row = shape.form == Shape::Form::uniform ? 0 : lane / geometry.row_lanes;
-    const uint64_t step = shape.stride * (lane % geometry.row_lanes);
+    const uint64_t step = shape.step_to(lane % geometry.row_lanes);
     const uint64_t address =
         row_bases[row] +
         (shape.form == Shape::Form::widened

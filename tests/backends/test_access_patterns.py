@@ -1,0 +1,101 @@
+"""Memory accesses for which the cpu backend has special code. A GPU checks the tests."""
+
+import gpulib as gp
+import numpy as np
+import pytest
+
+pytestmark = pytest.mark.toolkit
+
+
+@pytest.mark.parametrize("block", [(256, 1), (16, 16)])
+@pytest.mark.parametrize("kind", ["int", "size_t"])
+def test_butterfly_exchanges(kind, block):
+    gaps = [1, 5, 16, 37, 64, 200]
+    steps = "".join(
+        f"""s[t] = v; __syncthreads(); v = 3 * s[t ^ {gap}] + in[(t ^ {gap}) + 1]; __syncthreads();
+            if (v % 3) s[t ^ {gap}] = v; __syncthreads(); v += s[t]; __syncthreads();"""
+        for gap in gaps
+    )
+    kernel = gp.Kernel(f"""__global__ void k(const unsigned* in, unsigned* out) {{
+        __shared__ unsigned s[256]; const {kind} t = threadIdx.y * blockDim.x + threadIdx.x;
+        unsigned v = in[t]; {steps} out[t ^ 3] = v; }}""")
+    data = np.random.default_rng(1).integers(0, 1000, 257, dtype=np.uint32)
+    out, t = np.zeros(256, np.uint32), np.arange(256)
+    kernel(data, out, grid=1, block=block)
+    v = data[:256]
+    for gap in gaps:
+        shared, v = v, 3 * v[t ^ gap] + data[(t ^ gap) + 1]
+        v = v + np.where(v % 3 != 0, v, shared[t ^ gap])[t ^ gap]
+    assert out[t ^ 3].tolist() == v.tolist()
+
+
+@pytest.mark.parametrize("stride", [2, 3, 4, 7, 32])
+def test_strided_accesses_by_some_lanes(stride):
+    kernel = gp.Kernel(f"""__global__ void k(const int* chosen, int* out) {{
+        __shared__ int s[128 * {stride}]; const int t = threadIdx.x;
+        for (int i = t; i < 128 * {stride}; i += 128) s[i] = i;
+        __syncthreads();
+        if (chosen[t]) out[t * {stride}] += s[t * {stride}] += s[t * {stride} + 1];
+        __syncthreads();
+        for (int i = t; i < 128 * {stride}; i += 128) out[i] += s[i]; }}""")
+    chosen = np.random.default_rng(stride).integers(0, 2, 128, dtype=np.int32)
+    out, expected = np.zeros(128 * stride, np.int32), np.arange(128 * stride)
+    kernel(chosen, out, grid=1, block=128)
+    places = np.flatnonzero(chosen) * stride
+    expected[places] = 2 * (2 * places + 1)
+    assert out.tolist() == expected.tolist()
+
+
+SPARSE = """__global__ void k(int rows, const int* starts, const int* columns, const int* values,
+                              const int* x, int* y) {
+    const int row = blockIdx.x * blockDim.x + threadIdx.x;
+    if (row >= rows) return;
+    int sum = 0;
+    for (int k = starts[row]; k < starts[row + 1]; k++) sum += values[k] * x[columns[k]];
+    y[row] += sum;
+}"""
+
+
+def sparse_matrix(lengths):
+    rng = np.random.default_rng(2)
+    starts = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)
+    return starts, *rng.integers(0, 50, (2, starts[-1]), dtype=np.int32)
+
+
+@pytest.mark.parametrize("lengths", [np.arange(500) * 7 % 11, np.full(500, 4), np.full(500, 1)])
+def test_short_loops_read_nothing_past_their_ends(lengths):
+    starts, columns, values = sparse_matrix(lengths)
+    x, y = np.arange(50, dtype=np.int32), np.ones(500, np.int32)
+    totals = np.concatenate([[0], np.cumsum(values * columns)])
+    for tail in (0, 3):
+        y[:] = 1
+        wild = np.concatenate([columns, np.full(tail, 2**30, np.int32)])
+        gp.Kernel(SPARSE)(500, starts, wild, values, x, y, grid=4, block=128)
+        assert (y - 1).tolist() == np.diff(totals[starts]).tolist()
+
+
+@pytest.mark.backends("cpu")
+@pytest.mark.parametrize("column", [50, -1, 2**30])
+@pytest.mark.parametrize("place", range(7))
+def test_a_wild_gather_in_any_turn_is_caught(place, column):
+    starts, columns, values = sparse_matrix(np.full(200, 7))
+    columns[starts[150] + place] = column
+    x, y = np.arange(200, dtype=np.int32)[100:150], np.zeros(200, np.int32)
+    with pytest.raises(gp.KernelError, match=r"block \(1, 0, 0\), thread \(22, 0, 0\).*reads 4"):
+        gp.Kernel(SPARSE)(200, starts, columns, values, x, y, grid=2, block=128)
+
+
+@pytest.mark.parametrize("offset", [0, 1, 4])
+def test_output_too_large_for_the_caches(offset):
+    kernel = gp.Kernel("""struct Pair { int a, b; };
+        __global__ void k(int n, int* single, Pair* pairs) {
+        const int i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i >= n) return;
+        if (i % 1000 != 7) single[i] = i;
+        pairs[i] = {i, -i}; }""")
+    n = 13_000_003
+    single, pairs = gp.zeros(n + offset, dtype=gp.int32), gp.zeros((n, 2), dtype=gp.int32)
+    kernel(n, single[offset:], pairs, grid=n // 256 + 1, block=256)
+    i = gp.arange(n, dtype=gp.int32)
+    assert gp.all(single[offset:] == gp.where(i % 1000 != 7, i, 0))
+    assert gp.all((pairs[:, 0] == i) & (pairs[:, 1] == -i))
