@@ -140,6 +140,8 @@ const gpulib_plugin* export_backend(std::unique_ptr<Backend> (*make_backend)(),
   table.transform = run<gpulib_transform>;
   table.scan = run<gpulib_scan>;
   table.sort = run<gpulib_sorting>;
+  table.compact = run<gpulib_compaction>;
+  table.features = [](void* device) { return as<Device>(device).features(); };
   add_memory_slots(table);
   add_module_slots(table);
   add_stream_slots(table);

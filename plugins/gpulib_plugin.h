@@ -117,11 +117,21 @@ enum {
   GPULIB_OUTPUT_STORE,
   /* Folds `value` over the reduced dimensions with `combine` (ADD, MUL, MIN or MAX) in its own
    * type, which has 32 or 64 bits, then casts and stores it. The order of folding is free but is
-   * the same on every run. A reduction is its program's only output. */
+   * the same on every run. A reduction is its program's only output, unless the plugin has
+   * GPULIB_FEATURE_JOINT_REDUCTIONS. */
   GPULIB_OUTPUT_REDUCE,
   /* Where `condition` holds, writes `value` at position `index`. `combine` is 0 for a plain
-   * store to distinct positions, or ADD or MAX for an atomic update of an int64. */
+   * store to distinct positions, or ADD or MAX for an atomic update of an int64. With
+   * GPULIB_FEATURE_ORDERED_SCATTER it may be SELECT: positions may repeat, and the last point in
+   * row-major order wins. */
   GPULIB_OUTPUT_SCATTER
+};
+
+/* What a plugin's programs can do besides. Core gets by without each. */
+enum {
+  GPULIB_FEATURE_JOINT_REDUCTIONS =
+      1, /* up to four reductions, with equal strides, as a program's outputs */
+  GPULIB_FEATURE_ORDERED_SCATTER = 2
 };
 
 typedef struct gpulib_output {
@@ -204,6 +214,16 @@ typedef struct gpulib_sorting {
   int64_t rows, length;
   gpulib_address keys, positions;
 } gpulib_sorting;
+
+/* Finds the non-zero bytes of `flags` in two calls. The first has 0 for `positions`, and writes the
+ * number in each chunk to `counts`. In the second, `counts` holds the running totals of those, and
+ * `positions` receives the places in order. Both are int64. */
+enum { GPULIB_COMPACTION_CHUNK = 4096 };
+typedef struct gpulib_compaction {
+  int64_t length;
+  gpulib_address flags, counts, positions;
+  int64_t found; /* the number of positions; 0 in the first call */
+} gpulib_compaction;
 
 /* ---- Memory and modules -------------------------------------------------------------------- */
 
@@ -294,6 +314,10 @@ typedef struct gpulib_plugin {
   gpulib_status (*await_event)(void* device, void* stream, void* event);  /* the stream waits */
   gpulib_status (*poll_event)(void* event, int32_t wait, int32_t* done);  /* any time */
   gpulib_status (*elapsed)(void* start, void* end, double* milliseconds); /* both are done */
+
+  /* Optional, one by one. */
+  gpulib_status (*compact)(void* device, const gpulib_compaction* compaction);
+  uint32_t (*features)(void* device); /* GPULIB_FEATURE bits */
 } gpulib_plugin;
 
 /* What gpulib offers a plugin; valid for the life of the process. */

@@ -76,7 +76,7 @@ gpulib_status gpulib_unique(gpulib_array x, gpulib_array results[4]) {
   return entry([&](Call& call) {
     const Unique found = unique(call.array(x));
     for (const Array* part : {&found.values, &found.first, &found.inverse, &found.counts})
-      call.publish(*part, results++);
+      call.publish(Array(*part), results++);
   });
 }
 

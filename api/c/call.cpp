@@ -6,24 +6,28 @@ namespace gpulib::api {
 
 Call::~Call() {
   if (!context_) return;
-  if (--context_->api.open_calls == 0 && !context_->api.freed.empty())
-    std::exchange(context_->api.freed, {});
+  if (--context_->api.open_calls == 0 && context_->api.first_kept_slot != 0)
+    release_kept(*context_);
   context_->mutex.unlock();
 }
 
 Context& Call::open(Context& context) {
   if (context_) require_same_context(*context_, context);
-  context.mutex.lock();
+  if (!context.mutex.try_lock()) {
+    announce_wait();
+    context.mutex.lock();
+  }
   ++context.api.open_calls;
   return *(context_ = &context);
 }
 
 void Call::free(gpulib_handle handle) {
-  Context& context = context_of(kind_of(handle), handle);
-  if (kind_of(handle) == HandleKind::device) return;
-  use(context);
-  if (context.api.open_calls == 1) return void(remove_handle(handle));
-  context.api.freed.push_back(remove_handle(handle));
+  const HandleKind kind = kind_of(handle);
+  if (kind == HandleKind::device) return void(find_slot(kind, handle));
+  if (kind != HandleKind::array) announce_wait();
+  Slot& freed = slot(kind, handle);
+  // A call from a callback must not take away what the outer call is using.
+  remove_handle(freed, context_->api.open_calls > 1);
 }
 
 Context& Call::device_for(gpulib_device handle, const gpulib_array* result) {
@@ -50,19 +54,19 @@ StreamPtr Call::stream(gpulib_stream handle) {
   return handle == 0 ? nullptr : find<StreamPtr>(HandleKind::stream, handle);
 }
 
-void Call::deliver(Array value, gpulib_array* result) {
+void Call::deliver(Array&& value, gpulib_array* result) {
   if (required(result, "result") == 0) return publish(std::move(value), result);
   assign(array(*result), std::move(value));
 }
 
-void Call::publish(Array value, gpulib_array* handle) {
+void Call::publish(Array&& value, gpulib_array* handle) {
   required(handle, "result");
   Context& context = value.context();
   if (value.storage->is_pending()) {
     context.check_capacity(value.storage->bytes());
     value.storage->settle_if_volatile();
   }
-  *handle = add_handle(context, HandleKind::array, std::make_shared<Array>(std::move(value)));
+  *handle = add_handle(std::move(value));
 }
 
 Dims dims(const int64_t* values, int32_t count, std::string_view name) {

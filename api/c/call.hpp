@@ -23,12 +23,9 @@ class Call {
 
   template <typename T>
   T& find(HandleKind kind, gpulib_handle handle) {
-    if (!context_) use(context_of(kind, handle));
-    const Slot& slot = find_slot(kind, handle);
-    use(*slot.context);
-    return *static_cast<T*>(slot.object.get());
+    return *static_cast<T*>(slot(kind, handle).object.get());
   }
-  const Array& array(gpulib_array handle) { return find<Array>(HandleKind::array, handle); }
+  const Array& array(gpulib_array handle) { return *slot(HandleKind::array, handle).array; }
   std::vector<Array> arrays(const gpulib_array* handles, int32_t count);
   Operand operand(const gpulib_value* value);
   /// An array, or a number made into one of this type.
@@ -36,13 +33,19 @@ class Call {
   StreamPtr stream(gpulib_stream handle);
 
   /// Makes a new handle for `value`, or writes it through the array that `*result` names.
-  void deliver(Array value, gpulib_array* result);
+  void deliver(Array&& value, gpulib_array* result);
   /// Always makes a new handle.
-  void publish(Array value, gpulib_array* handle);
+  void publish(Array&& value, gpulib_array* handle);
   void free(gpulib_handle handle);
 
  private:
   Context& open(Context& context);
+  Slot& slot(HandleKind kind, gpulib_handle handle) {
+    Slot& found = find_slot(kind, handle);
+    use(*found.context);
+    // Another thread may have freed it while this one waited for the device.
+    return found.handle == handle ? found : find_slot(kind, handle);
+  }
 
   Context* context_ = nullptr;
 };

@@ -42,7 +42,12 @@ gpulib_status gpulib_get_counter(gpulib_counter counter, int64_t* value) {
 }
 
 gpulib_status gpulib_free(gpulib_handle handle) {
-  return handle == 0 ? GPULIB_OK : entry([&](Call& call) { call.free(handle); });
+  return handle == 0 ? GPULIB_OK : to_status([&] { Call().free(handle); });
+}
+
+gpulib_status gpulib_set_wait_hook(void (*hook)()) {
+  set_wait_hook(hook);
+  return GPULIB_OK;
 }
 
 gpulib_status gpulib_init(const char* backend) {

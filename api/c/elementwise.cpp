@@ -111,10 +111,10 @@ gpulib_status gpulib_find_operation(const char* name, int32_t* operation) {
 gpulib_status gpulib_apply(int32_t operation, const gpulib_value* operands, int32_t count,
                            gpulib_array* result) {
   return produce(result, [&](Call& call) {
-    boost::container::small_vector<Operand, 2> given;
-    for (const gpulib_value& value : items(operands, count, "operands"))
-      given.push_back(call.operand(&value));
-    return operate(checked_operation(operation), {given.data(), given.size()});
+    const Op op = checked_operation(operation);
+    check_arity(op, count);
+    const Operand first = call.operand(&required(operands, "operands"));
+    return count == 1 ? operate(op, first) : operate(op, first, call.operand(operands + 1));
   });
 }
 

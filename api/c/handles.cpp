@@ -1,7 +1,6 @@
 #include "api/c/handles.hpp"
 
 #include <array>
-#include <bit>
 #include <thread>
 
 #include "core/runtime/registry.hpp"
@@ -17,23 +16,51 @@ constexpr uint32_t last_generation = (1U << 28) - 1;
 constexpr std::array kind_names = {"nothing",    "a device", "an array", "a module",
                                    "a function", "a stream", "an event", "pinned memory"};
 
-/// Page n has the slots whose number is n bits long; there is no slot 0. Pages are never freed, so
-/// that they can be read without a lock, and exit handlers can still free handles.
-std::array<std::atomic<Slot*>, 33> pages;
+/// There is no slot 0. Pages are never freed, so that they can be read without a lock, and exit
+/// handlers can still free handles.
+constexpr uint32_t page_slots = 1024, max_slots = 1U << 27;
+std::array<std::atomic<Slot*>, max_slots / page_slots> pages;
 
 Slot* slot_at(uint32_t number) {
-  Slot* page = pages[std::bit_width(number)].load(std::memory_order_acquire);
-  return page ? page + (number - std::bit_floor(number)) : nullptr;
+  Slot* page = number > 0 && number < max_slots
+                   ? pages[number / page_slots].load(std::memory_order_acquire)
+                   : nullptr;
+  return page ? page + number % page_slots : nullptr;
 }
 
-uint32_t new_slot(Context& context) {
+Slot& new_slot(Context& context) {
   static std::mutex growing;
   static uint32_t last = 0;
   const std::scoped_lock lock(growing);
-  if (last == UINT32_MAX) fail(GPULIB_ERROR_MEMORY, "there are too many handles");
-  if (std::has_single_bit(last + 1)) pages[std::bit_width(last + 1)] = new Slot[last + 1];
-  slot_at(++last)->context = &context;
-  return last;
+  if (last + 1 == max_slots)
+    fail(GPULIB_ERROR_MEMORY, "there are too many handles; the limit is {}", last);
+  if (!slot_at(last + 1)) pages[(last + 1) / page_slots] = new Slot[page_slots];
+  ++last;
+  Slot& slot = pages[last / page_slots].load()[last % page_slots];
+  slot.context = &context;
+  slot.number = last;
+  return slot;
+}
+
+Slot& take_slot(Context& context) {
+  Slot* slot = slot_at(context.api.first_free_slot);
+  if (!slot) return new_slot(context);
+  context.api.first_free_slot = slot->next;
+  return *slot;
+}
+
+gpulib_handle issue(Slot& slot, HandleKind kind) {
+  const gpulib_handle handle = static_cast<uint64_t>(kind) << kind_shift |
+                               uint64_t{++slot.generation} << generation_shift | slot.number;
+  slot.handle.store(handle, std::memory_order_release);
+  return handle;
+}
+
+void recycle(Slot& slot) {
+  slot.array.reset();
+  slot.object.reset();
+  if (slot.generation < last_generation)
+    slot.next = std::exchange(slot.context.load()->api.first_free_slot, slot.number);
 }
 
 [[noreturn]] void refuse(HandleKind kind, gpulib_handle handle, bool live) {
@@ -60,36 +87,38 @@ Slot& find_slot(HandleKind kind, gpulib_handle handle) {
   return *slot;
 }
 
-gpulib_handle add_handle(Context& context, HandleKind kind, std::shared_ptr<void> object) {
-  uint32_t& first_free = context.api.first_free_slot;
-  const uint32_t number = first_free != 0 ? first_free : new_slot(context);
-  Slot& slot = *slot_at(number);
-  first_free = slot.next_free;
-  slot.object = std::move(object);
-  const gpulib_handle handle = static_cast<uint64_t>(kind) << kind_shift |
-                               uint64_t{++slot.generation} << generation_shift | number;
-  slot.handle.store(handle, std::memory_order_release);
-  return handle;
+gpulib_handle add_handle(Array&& array) {
+  Slot& slot = take_slot(array.context());
+  slot.array.emplace(std::move(array));
+  return issue(slot, HandleKind::array);
 }
 
-std::shared_ptr<void> remove_handle(gpulib_handle handle) {
-  Slot& slot = find_slot(kind_of(handle), handle);
-  if (slot.generation < last_generation) {
-    slot.next_free =
-        std::exchange(slot.context.load()->api.first_free_slot, static_cast<uint32_t>(handle));
+gpulib_handle add_handle(Context& context, HandleKind kind, std::shared_ptr<void> object) {
+  Slot& slot = take_slot(context);
+  slot.object = std::move(object);
+  return issue(slot, kind);
+}
+
+void remove_handle(Slot& slot, bool keep) {
+  {
+    const std::scoped_lock lock(slot);
+    slot.handle.store(0, std::memory_order_relaxed);
   }
-  const std::scoped_lock lock(slot);
-  slot.handle.store(0, std::memory_order_relaxed);
-  return std::move(slot.object);
+  if (!keep) return recycle(slot);
+  slot.next = std::exchange(slot.context.load()->api.first_kept_slot, slot.number);
+}
+
+void release_kept(Context& context) {
+  while (Slot* slot = slot_at(context.api.first_kept_slot)) {
+    context.api.first_kept_slot = slot->next;
+    recycle(*slot);
+  }
 }
 
 gpulib_device device_handle(Context& context) {
   // It has a slot of its own, so that asking for it does not wait for the device.
-  std::call_once(context.api.handle_made, [&] {
-    const uint32_t number = new_slot(context);
-    context.api.handle = static_cast<uint64_t>(HandleKind::device) << kind_shift | number;
-    slot_at(number)->handle = context.api.handle;
-  });
+  std::call_once(context.api.handle_made,
+                 [&] { context.api.handle = issue(new_slot(context), HandleKind::device); });
   return context.api.handle;
 }
 

@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-#include "core/runtime/context.hpp"
+#include "core/array/array.hpp"
 #include "gpulib.h"
 
 namespace gpulib::api {
@@ -19,8 +19,9 @@ struct Slot {
 
   std::atomic<gpulib_handle> handle = 0;
   std::atomic<Context*> context = nullptr;
-  std::shared_ptr<void> object;
-  uint32_t generation = 0, next_free = 0;
+  std::optional<Array> array;    ///< in place, since arrays come and go most often
+  std::shared_ptr<void> object;  ///< of any other kind
+  uint32_t number = 0, generation = 0, next = 0;
   std::atomic_flag busy;
 };
 
@@ -36,9 +37,12 @@ inline Context& context_of(HandleKind kind, gpulib_handle handle) {
   return *find_slot(kind, handle).context;
 }
 
-/// These two need the device's lock. The second returns the object.
+/// These need the device's lock.
+gpulib_handle add_handle(Array&& array);
 gpulib_handle add_handle(Context& context, HandleKind kind, std::shared_ptr<void> object);
-std::shared_ptr<void> remove_handle(gpulib_handle handle);
+/// With `keep`, the object and its slot last until release_kept.
+void remove_handle(Slot& slot, bool keep);
+void release_kept(Context& context);
 
 /// Returns `look(slot)` without waiting for the device. `look` must be brief.
 template <typename Look>

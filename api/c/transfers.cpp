@@ -28,7 +28,8 @@ void copy_across(gpulib_array x, Context* destination, gpulib_array* result) {
   if (!destination || destination == &origin) {
     const Array& source = call.array(x);
     return call.deliver(
-        *result != 0 ? source : map([](const Value& value) { return value; }, source), result);
+        *result != 0 ? Array(source) : map([](const Value& value) { return value; }, source),
+        result);
   }
   const std::scoped_lock both(origin.mutex, destination->mutex);
   Call reading;
@@ -42,7 +43,7 @@ gpulib_status gpulib_get_array_info(gpulib_array array, gpulib_array_info* info)
   return entry([&] {
     required(info, "info");
     peek(HandleKind::array, array, [&](const Slot& slot) {
-      const Array& found = *static_cast<const Array*>(slot.object.get());
+      const Array& found = *slot.array;
       info->device = device_handle(*slot.context);
       info->dtype = found.dtype();
       info->rank = found.rank();
@@ -157,8 +158,7 @@ gpulib_status gpulib_wrap(gpulib_device device, void* pointer, gpulib_dtype dtyp
       if (*adopted && release) release(user);
     });
     memory->read_only = read_only != 0;
-    call.publish({std::make_shared<Storage>(context, count, dtype, std::move(memory)), layout},
-                 array);
+    call.publish({new Storage(context, count, dtype, std::move(memory)), layout}, array);
     *adopted = true;
   });
 }

@@ -25,7 +25,7 @@ gpulib_status gpulib_slice(gpulib_array x, const gpulib_range* ranges, int32_t c
       fail(GPULIB_ERROR_INDEX, "{} ranges were given for shape {}", count, describe(part.shape()));
     int axis = 0;
     for (const gpulib_range& range : items(ranges, count, "ranges"))
-      part = slice(part, axis++, range);
+      narrow(part.layout, axis++, range);
     call.publish(std::move(part), view);
   });
 }

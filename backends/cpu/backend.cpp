@@ -30,7 +30,10 @@ gpulib_device_properties cpu_properties() {
 
 class CpuDevice final : public Device {
  public:
-  CpuDevice() { properties_ = cpu_properties(); }
+  CpuDevice() {
+    properties_ = cpu_properties();
+    features_ = GPULIB_FEATURE_JOINT_REDUCTIONS | GPULIB_FEATURE_ORDERED_SCATTER;
+  }
 
   std::unique_ptr<Buffer> create_buffer(int kind, int64_t bytes, Address foreign) override {
     return kind == GPULIB_MEMORY_FOREIGN ? heap_.adopt(foreign, bytes) : heap_.allocate(bytes);
@@ -65,8 +68,12 @@ class CpuDevice final : public Device {
     run_sort(heap_, job);
     return true;
   }
+  bool run(const gpulib_compaction& job) override {
+    run_compaction(job);
+    return true;
+  }
   bool run(const gpulib_product& job) override { return run_product(job); }
-  bool run(const gpulib_transform& job) override { return fft_.transform(job); }
+  bool run(const gpulib_transform& job) override { return fft_.transform(heap_, job); }
 
   std::unique_ptr<Module> load_module(int /*format*/, std::string_view ptx,
                                       const std::string& origin) override {

@@ -4,8 +4,10 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <atomic>
 #include <exception>
 #include <mutex>
+#include <vector>
 
 #include "core/base/numbers.hpp"
 
@@ -47,6 +49,23 @@ void parallel(int64_t max_threads, const std::function<void(int, int)>& body) {
     if (!failure) failure = std::current_exception();
   }
   if (failure) std::rethrow_exception(failure);
+}
+
+void parallel_tasks(int64_t count, bool backwards, const std::function<void(int64_t)>& body) {
+  struct alignas(64) Share {
+    std::atomic<int64_t> taken = 0;
+  };
+  const int64_t team = std::min<int64_t>(count, thread_count());
+  std::vector<Share> shares(team);
+  parallel(team, [&](int thread, int) {
+    for (int64_t turn = 0; turn < team; ++turn) {
+      const int64_t owner = (thread + turn) % team, begin = count * owner / team,
+                    end = count * (owner + 1) / team;
+      std::atomic<int64_t>& taken = shares[owner].taken;
+      for (int64_t step = 0; taken < end - begin && (step = taken++) < end - begin;)
+        body(backwards ? end - 1 - step : begin + step);
+    }
+  });
 }
 
 }  // namespace gpulib::cpu

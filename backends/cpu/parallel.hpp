@@ -25,4 +25,8 @@ void parallel_ranges(int64_t count, bool worthwhile, Body body) {
   });
 }
 
+/// Calls body(task) for each of 0 to `count`. A thread starts on a consecutive share, from its end
+/// if `backwards`, and then helps with the others'.
+void parallel_tasks(int64_t count, bool backwards, const std::function<void(int64_t)>& body);
+
 }  // namespace gpulib::cpu

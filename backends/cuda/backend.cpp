@@ -11,7 +11,10 @@ namespace {
 
 class CudaDevice final : public Device {
  public:
-  explicit CudaDevice(int index) : gpu_(index) { properties_ = gpu_.properties(); }
+  explicit CudaDevice(int index) : gpu_(index) {
+    properties_ = gpu_.properties();
+    features_ = GPULIB_FEATURE_JOINT_REDUCTIONS;
+  }
 
   std::unique_ptr<Buffer> create_buffer(int kind, int64_t bytes, Address foreign) override {
     const Gpu::Scope scope(gpu_);
@@ -57,6 +60,9 @@ class CudaDevice final : public Device {
   }
   bool run(const gpulib_sorting& job) override {
     return nvrtc::available() && with_room([&] { run_sort(kernels_, job); });
+  }
+  bool run(const gpulib_compaction& job) override {
+    return nvrtc::available() && with_room([&] { run_compaction(kernels_, job); });
   }
   bool run(const gpulib_product& job) override {
     return with_room([&] { blas_.multiply(job); });

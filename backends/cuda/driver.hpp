@@ -36,6 +36,7 @@ using DevicePointer = unsigned long long;
   X(cuMemAllocFromPoolAsync, 11020, DevicePointer*, size_t, Handle, Handle)                   \
   X(cuMemFreeAsync, 11020, DevicePointer, Handle)                                             \
   X(cuPointerGetAttributes, 7000, unsigned, int*, void**, DevicePointer)                      \
+  X(cuMemsetD8Async, 3020, DevicePointer, unsigned char, size_t, Handle)                      \
   X(cuMemcpyAsync, 4000, DevicePointer, DevicePointer, size_t, Handle)                        \
   X(cuMemcpyHtoDAsync, 3020, DevicePointer, const void*, size_t, Handle)                      \
   X(cuMemcpyDtoHAsync, 3020, void*, DevicePointer, size_t, Handle)                            \

@@ -50,6 +50,7 @@ class KernelCache {
 };
 
 void run_program(KernelCache& kernels, const gpulib_program_run& run);
+void run_compaction(KernelCache& kernels, const gpulib_compaction& compaction);
 void run_scan(KernelCache& kernels, const gpulib_scan& scan);
 void run_sort(KernelCache& kernels, const gpulib_sorting& sorting);
 

@@ -20,6 +20,11 @@ constexpr int min_turns_per_thread = 4;
 
 bool streams(Role role) { return role == Role::loaded || role == Role::stored; }
 
+bool gathers(const gpulib_program& program) {
+  return std::ranges::count(instructions_of(program), GPULIB_OP_GATHER, &gpulib_instruction::op) >
+         0;
+}
+
 int choose_width(const gpulib_program_run& run) {
   const gpulib_program& program = *run.program;
   int widest = is_reduction(program) || program.instruction_count > 16 ? 4 : 1;
@@ -70,10 +75,14 @@ int64_t choose_columns(const gpulib_program_run& run, const Variant& variant, in
   };
   int64_t columns = covering(packets);
   if (has_transposed_operand(run, variant)) return std::min<int64_t>(columns, 16);
-  if (!is_reduction(*run.program)) return columns;
+  // A compact tile tends to gather from a compact region.
+  if (!is_reduction(*run.program))
+    return run.rank > 1 && run.extents[run.rank - 2] >= 8 && gathers(*run.program)
+               ? std::min<int64_t>(columns, 32)
+               : columns;
   if (!variant.reduces_last()) return std::min<int64_t>(columns, 32);
   // With rows to spare, fewer threads on each spend less of their time combining.
-  while (columns > 8 && packets < 2 * columns * min_turns_per_thread &&
+  while (columns > (packets > 16 ? 8 : 1) && packets < 2 * columns * min_turns_per_thread &&
          kept_rows * columns > wanted_blocks * block_threads)
     columns /= 2;
   return columns;
@@ -96,6 +105,7 @@ void run_program(KernelCache& kernels, const gpulib_program_run& run) {
 
   Dim3 grid{tiles * ceil_div(kept_rows, rows)};
   std::unique_ptr<Buffer> partials;
+  int64_t partials_apart = 0;
   if (is_reduction(program)) {
     const bool along = variant.reduces_last();
     const int64_t turns = along ? tiles * reduced_rows : ceil_div(reduced_rows, rows);
@@ -105,16 +115,16 @@ void run_program(KernelCache& kernels, const gpulib_program_run& run) {
                  ? 1
                  : std::clamp<int64_t>(wanted_blocks / grid.x, 1, turns / min_turns_per_thread);
     variant.split = grid.y > 1;
-    if (variant.split)
-      partials = gpu.allocate(grid.y * kept_rows * (along ? 1 : length) *
-                              size_of(accumulator_type(program)));
+    partials_apart = round_up(grid.y * kept_rows * (along ? 1 : length) * 8, packet_bytes);
+    if (variant.split) partials = gpu.allocate(partials_apart * program.output_count);
   }
   if (grid.x > gpu.properties().max_grid[0])
     fail(GPULIB_ERROR_VALUE, "the operation needs {} blocks, which is beyond the GPU's limit",
          grid.x);
 
   boost::container::small_vector<int64_t, 96> words = {
-      tiles, kept_rows, reduced_rows, partials ? static_cast<int64_t>(partials->address()) : 0};
+      tiles, kept_rows, reduced_rows, partials ? static_cast<int64_t>(partials->address()) : 0,
+      partials_apart};
   words.insert(words.end(), run.extents, run.extents + run.rank);
   for (int i = 0; i < program.operand_count; ++i) {
     const gpulib_operand& operand = run.operands[i];
@@ -133,8 +143,9 @@ void run_program(KernelCache& kernels, const gpulib_program_run& run) {
   gpu.launch(kernels.get(key, [&] { return program_source(program, variant); }), "array program",
              grid, {columns, rows}, 0, &arguments);
   if (partials)
-    run_program(kernels,
-                FoldOfPartials(run, partials->address(), grid.y, variant.reduces_last()).run());
+    run_program(kernels, FoldOfPartials(run, partials->address(), partials_apart, grid.y,
+                                        variant.reduces_last())
+                             .run());
 }
 
 }  // namespace gpulib::cuda

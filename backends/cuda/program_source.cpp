@@ -1,6 +1,9 @@
 #include "backends/cuda/program_source.hpp"
 
+#include <algorithm>
 #include <bit>
+#include <boost/algorithm/string/replace.hpp>
+#include <map>
 
 #include "backends/cuda/value_source.hpp"
 
@@ -44,9 +47,9 @@ class KernelWriter {
   std::string write() {
     code_ = prelude;
     line("struct Arguments {{ i64 w[{}]; }};", words_.size());
-    line("constexpr int W = {};", variant_.width);
-    line("extern \"C\" __global__ void __launch_bounds__({}) run(const Arguments a) {{",
-         block_threads);
+    line("constexpr int W = {}, THREADS = {};", variant_.width, block_threads);
+    outline_maths();
+    line("extern \"C\" __global__ void __launch_bounds__(THREADS) run(const Arguments a) {{");
     line("const i64 n = a.w[{}], tiles = a.w[{}], kept_rows = a.w[{}], reduced_rows = a.w[{}];",
          words_.extent(last_), int{ArgumentLayout::tiles}, int{ArgumentLayout::kept_rows},
          int{ArgumentLayout::reduced_rows});
@@ -64,6 +67,23 @@ class KernelWriter {
   template <typename... Args>
   void line(fmt::format_string<Args...> pattern, Args&&... args) {
     code_ += text(pattern, std::forward<Args>(args)...) + '\n';
+  }
+
+  /// Each copy of a long function costs the compiler milliseconds, so one that is used often is
+  /// called instead.
+  void outline_maths() {
+    constexpr int max_copies = 8;
+    std::map<std::string, int> uses;
+    for (const gpulib_instruction& step : instructions_of(program_)) {
+      if (step.op != GPULIB_OP_MATH || step.slot <= GPULIB_MATH_rint) continue;
+      const std::string name = math_name(step);
+      if (++uses[name] != max_copies / variant_.width + 1) continue;
+      line(
+          "template <class... T> __device__ __noinline__ {} shared_{}(T... x) {{ return {}(x...); "
+          "}}",
+          type_name(step.type), name, name);
+      line("#define {0} shared_{0}", name);
+    }
   }
 
   uint32_t outer_dimensions(bool reduced) const {
@@ -140,8 +160,8 @@ class KernelWriter {
     line("}}");
   }
 
-  /// The program for the thread's elements; `accumulator` is for a reduction.
-  void elements(std::string_view accumulator) {
+  /// The program for the thread's elements; A reduction's totals are indexed by `slot`.
+  void elements(std::string_view slot) {
     line("const bool full = column + (W - 1) * step < n;");
     for (int i = 0; i < program_.operand_count; ++i) {
       const Role role = role_of(program_, i);
@@ -155,12 +175,35 @@ class KernelWriter {
     line("_Pragma(\"unroll\") for (int k = 0; k < W; ++k) {{");
     line("const bool inside = column + k * step < n;");
     for (int i = 0; i < program_.instruction_count; ++i) {
+      if (write_sine_and_cosine(i)) continue;
       line("const {0} v{1} = ({0})({2});", type_name(program_.instructions[i].type), i,
            value(program_.instructions[i]));
     }
-    for (const gpulib_output& output : outputs_of(program_)) emit(output, accumulator);
+    for (const gpulib_output& output : outputs_of(program_)) emit(output, slot);
     line("}}");
     transfer(Role::stored);
+  }
+
+  /// The two of one angle share most of their work. False if instruction i is not one of a pair.
+  bool write_sine_and_cosine(int i) {
+    const gpulib_instruction& own = program_.instructions[i];
+    const auto find = [&](uint64_t function) {
+      const auto all = instructions_of(program_);
+      return std::ranges::find_if(all,
+                                  [&](const gpulib_instruction& other) {
+                                    return other.op == GPULIB_OP_MATH && other.slot == function &&
+                                           other.arguments[0] == own.arguments[0];
+                                  }) -
+             all.begin();
+    };
+    if (own.op != GPULIB_OP_MATH) return false;
+    const auto sine = find(GPULIB_MATH_sin), cosine = find(GPULIB_MATH_cos);
+    if ((i != sine && i != cosine) || std::max(sine, cosine) == program_.instruction_count)
+      return false;
+    if (i == std::min(sine, cosine))
+      line("{0} v{1}, v{2}; sincos{3}(v{4}, &v{1}, &v{2});", type_name(own.type), sine, cosine,
+           own.type == GPULIB_FLOAT32 ? "f" : "", own.arguments[0]);
+    return true;
   }
 
   std::string value(const gpulib_instruction& instruction) const {
@@ -180,13 +223,14 @@ class KernelWriter {
     }
   }
 
-  void emit(const gpulib_output& output, std::string_view accumulator) {
+  void emit(const gpulib_output& output, std::string_view slot) {
     const std::string result = output.imaginary < 0
                                    ? text("v{}", output.value)
                                    : text("{{{{v{}, v{}}}}}", output.value, output.imaginary);
     if (output.kind == GPULIB_OUTPUT_STORE) return line("x{}.v[k] = {};", output.operand, result);
     if (output.kind == GPULIB_OUTPUT_REDUCE)
-      return line("if (inside) {0} = combine({0}, {1});", accumulator, result);
+      return line("if (inside) total{0}[{1}] = combine{0}(total{0}[{1}], {2});", output.operand,
+                  slot, result);
     const std::string target = text("p{}[v{}]", output.operand, output.index);
     line("if (inside && v{}) {};", output.condition,
          output.combine == 0               ? text("{} = {}", target, result)
@@ -203,83 +247,102 @@ class KernelWriter {
     elements("");
   }
 
-  void define_fold() {
-    const DType type = accumulator_type(program_);
-    const int combine = program_.outputs[0].combine;
-    line("typedef {} Total;", type_name(type));
-    line("const Total identity = {};", literal(identity_bits(combine, type), type));
-    line("const auto combine = [](Total x, Total y) {{ return (Total)({}); }};",
-         binary_value(combine, type, "x", "y"));
+  /// Writes the line once for each output, with its operand's number in place of each @.
+  void for_each_total(std::string_view pattern) {
+    for (const gpulib_output& output : outputs_of(program_))
+      code_ +=
+          boost::replace_all_copy(std::string(pattern), "@", std::to_string(output.operand)) + '\n';
+  }
+
+  void define_totals(std::string_view count) {
+    for (const gpulib_output& output : outputs_of(program_)) {
+      const DType type = accumulator_type(program_, output);
+      line("typedef {} Total{};", type_name(type), output.operand);
+      line("const auto combine{0} = [](Total{0} x, Total{0} y) {{ return (Total{0})({1}); }};",
+           output.operand, binary_value(output.combine, type, "x", "y"));
+      line("Total{0} total{0}[{1}];", output.operand, count);
+      line("_Pragma(\"unroll\") for (int k = 0; k < {}; ++k) total{}[k] = {};", count,
+           output.operand, literal(identity_bits(output.combine, type), type));
+    }
   }
 
   /// `in_row` is the result's offset from the start of its row.
-  void write_total(std::string_view total, std::string_view partial_index,
-                   std::string_view in_row) {
-    const int operand = program_.outputs[0].operand;
-    if (variant_.split)
-      return line("((Total*)a.w[{}])[{}] = {};", int{ArgumentLayout::partials}, partial_index,
-                  total);
-    const DType type = program_.operand_types[operand];
-    line("({})[{}] = ({})({});", row_start(operand, outer_dimensions(false)), in_row,
-         type_name(type), cast_value(accumulator_type(program_), type, total));
+  void write_totals(std::string_view slot, std::string_view partial_index,
+                    std::string_view in_row) {
+    for (int i = 0; const gpulib_output& output : outputs_of(program_)) {
+      const std::string total = text("total{}[{}]", output.operand, slot);
+      const DType type = program_.operand_types[output.operand];
+      if (variant_.split) {
+        line("((Total{}*)(a.w[{}] + {} * a.w[{}]))[{}] = {};", output.operand,
+             int{ArgumentLayout::partials}, i++, int{ArgumentLayout::partials_apart}, partial_index,
+             total);
+      } else {
+        line("({})[{}] = ({})({});", row_start(output.operand, outer_dimensions(false)), in_row,
+             type_name(type), cast_value(accumulator_type(program_, output), type, total));
+      }
+    }
   }
 
   // Each row of the block folds one kept point; blockIdx.y takes a share of the tiles.
   void reduce_along_rows() {
-    define_fold();
+    define_totals("1");
     line("const i64 row = (i64)blockIdx.x * blockDim.y + threadIdx.y;");
     split_row("row", outer_dimensions(false));
-    line("Total total = identity;");
     line(
         "if (row < kept_rows) for (i64 turn = blockIdx.y; turn < tiles * reduced_rows; turn += "
         "gridDim.y) {{");
     split_tile("turn", outer_dimensions(true) != 0);
     split_row("outer", outer_dimensions(true));
     define_column();
-    elements("total");
+    elements("0");
     line("}}");
-    line(
-        "for (int gap = min(blockDim.x, 32) / 2; gap > 0; gap /= 2) total = combine(total, "
-        "__shfl_xor_sync(~0u, total, gap));");
+    for_each_total(
+        "for (int gap = min(blockDim.x, 32) / 2; gap > 0; gap /= 2) total@[0] = "
+        "combine@(total@[0], __shfl_xor_sync(~0u, total@[0], gap));");
     line("if (blockDim.x > 32) {{");
-    line("__shared__ Total warps[{}];", block_threads / 32);
     line("const int warp = (threadIdx.y * blockDim.x + threadIdx.x) / 32;");
-    line("if (threadIdx.x % 32 == 0) warps[warp] = total;");
+    for_each_total(
+        "__shared__ Total@ warps@[THREADS / 32]; if (threadIdx.x % 32 == 0) warps@[warp] = "
+        "total@[0];");
     line("__syncthreads();");
-    line(
-        "if (threadIdx.x == 0) for (int w = 1; w < blockDim.x / 32; ++w) total = combine(total, "
-        "warps[warp + w]);");
+    line("_Pragma(\"unroll 1\") for (int w = 1; threadIdx.x == 0 && w < blockDim.x / 32; ++w) {{");
+    for_each_total("total@[0] = combine@(total@[0], warps@[warp + w]);");
+    line("}} }}");
+    line("if (threadIdx.x == 0 && row < kept_rows) {{");
+    write_totals("0", "row * gridDim.y + blockIdx.y", "0");
     line("}}");
-    line("if (threadIdx.x == 0 && row < kept_rows)");
-    write_total("total", "row * gridDim.y + blockIdx.y", "0");
   }
 
   // Each thread keeps its columns; the block's rows and blockIdx.y take shares of the reduced rows.
   void reduce_across_rows() {
-    define_fold();
+    define_totals("W");
     split_tile("blockIdx.x", outer_dimensions(false) != 0);
     split_row("outer", outer_dimensions(false));
     define_column();
-    line("Total totals[W];");
-    line("_Pragma(\"unroll\") for (int k = 0; k < W; ++k) totals[k] = identity;");
     line(
         "if (column < n) for (i64 row = (i64)blockIdx.y * blockDim.y + threadIdx.y; row < "
         "reduced_rows; row += (i64)gridDim.y * blockDim.y) {{");
     split_row("row", outer_dimensions(true));
-    elements("totals[k]");
+    elements("k");
     line("}}");
-    line("__shared__ Total shares[W][{}];", block_threads);
     line("const int thread = threadIdx.y * blockDim.x + threadIdx.x;");
-    line("_Pragma(\"unroll\") for (int k = 0; k < W; ++k) shares[k][thread] = totals[k];");
-    line("for (int gap = blockDim.y / 2; gap > 0; gap /= 2) {{");
-    line("__syncthreads();");
+    for_each_total("__shared__ Total@ shares@[W][THREADS];");
+    line("_Pragma(\"unroll 1\") for (int gap = blockDim.y / 2; gap > 0; gap /= 2) {{");
     line(
-        "if (threadIdx.y < gap) for (int k = 0; k < W; ++k) shares[k][thread] = "
-        "combine(shares[k][thread], shares[k][thread + gap * blockDim.x]);");
+        "if (threadIdx.y >= gap && threadIdx.y < 2 * gap) _Pragma(\"unroll\") for (int k = 0; k < "
+        "W; ++k) {{");
+    for_each_total("shares@[k][thread] = total@[k];");
     line("}}");
-    line("if (threadIdx.y == 0) for (int k = 0; k < W && column + k * step < n; ++k)");
-    write_total("shares[k][thread]", "(blockIdx.y * kept_rows + outer) * n + column + k * step",
-                along_row(program_.outputs[0].operand));
+    line("__syncthreads();");
+    line("if (threadIdx.y < gap) _Pragma(\"unroll\") for (int k = 0; k < W; ++k) {{");
+    for_each_total("total@[k] = combine@(total@[k], shares@[k][thread + gap * blockDim.x]);");
+    line("}} }}");
+    line(
+        "_Pragma(\"unroll\") for (int k = 0; k < W; ++k) if (threadIdx.y == 0 && column + k * step "
+        "< n) {{");
+    write_totals("k", "(blockIdx.y * kept_rows + outer) * n + column + k * step",
+                 along_row(program_.outputs[0].operand));
+    line("}}");
   }
 
   const gpulib_program& program_;

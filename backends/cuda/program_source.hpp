@@ -31,7 +31,7 @@ struct Variant {
 
 /// The kernel is named "run", and takes these 64-bit words in one struct.
 struct ArgumentLayout {
-  enum : int { tiles, kept_rows, reduced_rows, partials, fixed_count };
+  enum : int { tiles, kept_rows, reduced_rows, partials, partials_apart, fixed_count };
   int rank, operands, scalars;
 
   int extent(int d) const { return fixed_count + d; }

@@ -70,6 +70,13 @@ std::string binary_value(int op, DType type, std::string_view a, std::string_vie
   }
 }
 
+std::string math_name(const gpulib_instruction& instruction) {
+  if (instruction.slot == GPULIB_MATH_hypot && instruction.type == GPULIB_FLOAT64)
+    return "careful_hypot";
+  return text("{}{}", math_functions[instruction.slot].name,
+              instruction.type == GPULIB_FLOAT32 ? "f" : "");
+}
+
 std::string computed_value(const gpulib_program& program, const gpulib_instruction& instruction) {
   const auto name = [&](int i) { return text("v{}", instruction.arguments[i]); };
   const std::string a = name(0), b = name(1);
@@ -86,12 +93,9 @@ std::string computed_value(const gpulib_program& program, const gpulib_instructi
       return is_floating(type) ? text("fabs{}({})", suffix, a)
                                : text("{0} < 0 ? {1} : {0}", a, negated);
     case GPULIB_OP_NOT: return (type == GPULIB_BOOL ? "!" : "~") + a;
-    case GPULIB_OP_MATH: {
-      if (instruction.slot == GPULIB_MATH_hypot && type == GPULIB_FLOAT64)
-        return text("careful_hypot({}, {})", a, b);
-      const MathFunction& function = math_functions[instruction.slot];
-      return text("{}{}({}{})", function.name, suffix, a, function.arguments == 2 ? ", " + b : "");
-    }
+    case GPULIB_OP_MATH:
+      return text("{}({}{})", math_name(instruction), a,
+                  math_functions[instruction.slot].arguments == 2 ? ", " + b : "");
     default: return binary_value(instruction.op, type, a, b);
   }
 }

@@ -76,6 +76,15 @@ class HostDevice final : public Device {
     job.dtype == GPULIB_UINT32 ? sort_rows<uint32_t>(job) : sort_rows<uint64_t>(job);
     return true;
   }
+  bool run(const gpulib_compaction& job) override {
+    const auto* flags = pointer_to<uint8_t>(job.flags);
+    auto *counts = pointer_to<int64_t>(job.counts), *next = pointer_to<int64_t>(job.positions);
+    if (!next) std::fill_n(counts, ceil_div(job.length, GPULIB_COMPACTION_CHUNK), 0);
+    for (int64_t i = 0; i < job.length; ++i) {
+      if (flags[i]) next ? * next++ = i : ++counts[i / GPULIB_COMPACTION_CHUNK];
+    }
+    return true;
+  }
 };
 
 class HostBackend final : public Backend {

@@ -3,16 +3,41 @@
 #include "core/array/lowering.hpp"
 
 namespace gpulib {
+namespace {
+
+/// Whether a view has so much of a large storage that copying the rest costs little. If so, `rest`
+/// receives views of the rest.
+bool has_nearly_all(const Layout& view, const Storage& storage, std::vector<Layout>& rest) {
+  constexpr int64_t min_bytes = int64_t{4} << 20;
+  if (storage.bytes() < min_bytes || view.size() < storage.count() / 8 * 7) return false;
+  const auto add_run = [&](Layout runs, int64_t start, int64_t length) {
+    runs.shape.push_back(length);
+    runs.strides.push_back(1);
+    runs.offset = start;
+    if (length > 0) rest.push_back(runs);
+  };
+  Layout outer = view.merged();
+  int64_t span = 1;
+  for (; outer.rank() > 0; outer.shape.pop_back(), outer.strides.pop_back()) {
+    const int64_t stride = outer.strides.back(), steps = --outer.shape.back();
+    if (stride < span) return false;
+    add_run(outer, view.offset + span, stride - span);
+    span += steps * stride;
+  }
+  add_run({}, 0, view.offset);
+  add_run({}, view.offset + span, storage.count() - view.offset - span);
+  return true;
+}
+
+}  // namespace
 
 Array Array::allocate(Context& context, DType dtype, const Layout& layout) {
   const int64_t count = checked_size(layout.shape);
-  return {
-      std::make_shared<Storage>(context, count, dtype, context.allocate(count * size_of(dtype))),
-      layout};
+  return {new Storage(context, count, dtype, context.allocate(count * size_of(dtype))), layout};
 }
 
 Array Array::pending(Context& context, const Layout& layout, Value value) {
-  return {std::make_shared<Storage>(context, checked_size(layout.shape), std::move(value)), layout};
+  return {new Storage(context, checked_size(layout.shape), std::move(value)), layout};
 }
 
 Value Array::read(const Layout& frame) const {
@@ -76,10 +101,27 @@ void assign(const Array& target, Array source) {
     storage.rebind(value);
     return storage.settle_if_volatile();
   }
-  const MemoryPtr memory = storage.memory_for_writing();
+  // Where the old contents are still wanted, the storage moves to new memory if it can. Otherwise
+  // their readers are computed first, or the value is staged.
   const Layout destination = target.layout.permuted(memory_order(frame.strides));
+  std::vector<Layout> rest;
+  const bool may_move = !storage.memory()->exposed && has_nearly_all(destination, storage, rest);
+  const bool is_wanted = may_move && storage.has_pending_readers();
   Lowering direct(context, destination);
-  if (!direct.races_with(direct.store(value, memory))) return direct.run();
+  const int output =
+      direct.store(value, is_wanted ? storage.memory() : storage.memory_for_writing());
+  if (!is_wanted && !direct.races_with(output)) return direct.run();
+  if (may_move) {
+    MemoryPtr moved = context.allocate(storage.bytes());
+    direct.set_memory(output, moved);
+    direct.run();
+    for (const Layout& part : rest) {
+      Lowering copying(context, part);
+      copying.store(target.with(part).read(Layout::packed(part.shape)), moved);
+      copying.run();
+    }
+    return storage.rebind(std::move(moved));
+  }
 
   const Array staged = Array::allocate(context, target.dtype(), frame);
   Lowering staging(context, Layout::packed(destination.shape));

@@ -32,7 +32,7 @@ struct Array {
   /// The elements, broadcast, as a function of the position in `frame`, which has no gaps.
   Value read(const Layout& frame) const;
 
-  std::shared_ptr<Storage> storage;
+  boost::intrusive_ptr<Storage> storage;
   Layout layout;
 };
 

@@ -65,7 +65,9 @@ Bounds primitive_bounds(const Node& node, int depth) {
 Bounds analyse(const Node& node, int depth) {
   if (node.is_uniform()) return hull({as_double(node.slot, node.type)});
   if (node.kind == Node::Kind::index) return {0, static_cast<double>(node.slot) - 1};
-  if (node.kind == Node::Kind::load || depth == max_depth) return in_type(unbounded, node.type);
+  if (node.kind == Node::Kind::load && node.memory->bounds) return *node.memory->bounds;
+  if (node.kind == Node::Kind::load || node.kind == Node::Kind::fold || depth == max_depth)
+    return in_type(unbounded, node.type);
   if (node.kind != Node::Kind::primitive) return analyse(*node.arguments[0], depth + 1);
   return in_type(primitive_bounds(node, depth), node.type);
 }

@@ -4,10 +4,6 @@
 
 namespace gpulib {
 
-struct Bounds {
-  double lowest, highest;
-};
-
 /// Limits on an integer expression that follow from its form alone, as for one that was clipped.
 /// They spare a gather the pass that would check its indices.
 Bounds bounds_of(const Expr& expr);

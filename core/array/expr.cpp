@@ -8,13 +8,13 @@ namespace {
 using Kind = Node::Kind;
 
 Expr leaf(Kind kind, DType type, Bits slot) {
-  auto node = std::make_shared<Node>(kind, type);
+  NodePtr node = new Node(kind, type);
   node->slot = slot;
   return Expr(std::move(node));
 }
 
 Expr branch(Kind kind, DType type, int op, const Expr& a, const Expr& b = {}, const Expr& c = {}) {
-  auto node = std::make_shared<Node>(kind, type);
+  NodePtr node = new Node(kind, type);
   node->op = op;
   node->arguments = {a.node(), b.node(), c.node()};
   node->summarise();
@@ -32,6 +32,8 @@ DType bits_type(const Expr& a, bool with_sign) {
 Expr Expr::constant(DType type, const Scalar& value) {
   return leaf(Kind::constant, type, value.part(0, type));
 }
+
+Expr Expr::from_bits(DType type, Bits bits) { return leaf(Kind::constant, type, bits); }
 
 Expr Expr::parameter(DType type, const Scalar& value, int part) {
   return leaf(Kind::scalar, type, value.part(part, type));

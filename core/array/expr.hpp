@@ -13,6 +13,7 @@ class Expr {
   explicit Expr(NodePtr node) : node_(std::move(node)) {}
 
   static Expr constant(DType type, const Scalar& value);
+  static Expr from_bits(DType type, Bits bits);
   /// Like a constant, but changing it compiles nothing new.
   static Expr parameter(DType type, const Scalar& value, int part = 0);
   /// The int64 position in an array of `count` elements.

@@ -22,16 +22,20 @@ Layout Layout::packed_like(const Dims& shape, const Dims& model) {
   return packed(Layout{shape, model}.permuted(order).shape).permuted(inverse_permutation(order));
 }
 
-int64_t Layout::size() const {
-  return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
-}
-
 bool Layout::is_packed() const {
   int64_t expected = 1;
   for (int d = rank() - 1; d >= 0; expected *= shape[d--]) {
     if (shape[d] != 1 && strides[d] != expected) return size() == 0;
   }
   return true;
+}
+
+bool Layout::is_exactly_packed() const {
+  int64_t expected = 1;
+  for (int d = rank() - 1; d >= 0; expected *= shape[d--]) {
+    if (strides[d] != expected) return false;
+  }
+  return offset == 0 && expected > 0;
 }
 
 bool Layout::fills(int64_t count) const {

@@ -1,13 +1,32 @@
 #pragma once
 
+#include <algorithm>
 #include <boost/container/small_vector.hpp>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string>
 
 namespace gpulib {
 
-using Dims = boost::container::small_vector<int64_t, 4>;
+/// Every operation copies and compares several of these, so the usual ones avoid memcpy and memcmp.
+class Dims : public boost::container::small_vector<int64_t, 4> {
+ public:
+  using small_vector::small_vector;
+  Dims() = default;
+  Dims(const Dims& other) : small_vector(other.size(), boost::container::default_init) {
+    if (size() <= static_capacity) {
+      std::memcpy(data(), other.data(), static_capacity * sizeof(int64_t));
+    } else {
+      std::ranges::copy(other, begin());
+    }
+  }
+  Dims& operator=(const Dims&) = default;
+
+  friend bool operator==(const Dims& a, const Dims& b) {
+    return std::ranges::equal(a, b, [](int64_t x, int64_t y) { return x == y; });
+  }
+};
 
 /// Maps indices to positions in flat storage, in elements.
 struct Layout {
@@ -20,8 +39,14 @@ struct Layout {
   static Layout packed_like(const Dims& shape, const Dims& model);
 
   int rank() const { return static_cast<int>(shape.size()); }
-  int64_t size() const;
+  int64_t size() const {
+    int64_t product = 1;
+    for (const int64_t extent : shape) product *= extent;
+    return product;
+  }
   bool is_packed() const;
+  /// Whether it equals packed(shape), and is not empty.
+  bool is_exactly_packed() const;
   /// Whether it visits each position from 0 to `count` once, along rising strides.
   bool fills(int64_t count) const;
   /// Whether two indices share a position through a zero stride.

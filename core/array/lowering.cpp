@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/array/fold.hpp"
 #include "core/base/diagnostics.hpp"
 #include "core/base/hash.hpp"
 #include "core/runtime/dispatch.hpp"
@@ -11,6 +12,7 @@ namespace gpulib {
 using Kind = Node::Kind;
 
 Lowering::Lowering(Context& context, const Layout& target) : context_(context) {
+  context.finish_folds();
   const Layout merged = target.merged();
   extents_ = merged.rank() > 0 ? merged.shape : Dims{1};
   accesses_.push_back({Layout::packed(extents_).strides});
@@ -97,6 +99,9 @@ int Lowering::lower_uncached(Node& node, int access) {
     case Kind::constant: return emit(GPULIB_OP_CONSTANT, node.type, node.slot);
     case Kind::scalar: return emit_scalar(node.type, node.slot);
     case Kind::index: return position_value(access);
+    case Kind::fold:  // it failed when it was first due
+      compute_folds(context_, std::array{NodePtr(&node)});
+      [[fallthrough]];
     case Kind::load: return load(node, access);
     case Kind::view: return lower(*node.arguments[0], through(access, *node.layout));
     case Kind::take: {
@@ -257,9 +262,8 @@ void Lowering::run() {
     if (accesses_[target_position].strides[d] == 0) run.reduced |= 1U << d;
   }
   if (logging()) {
-    trace("{}: program {:.8} over {}: {} instructions, {} operands, {} outputs{}", context_.name(),
-          key.hex(), describe(extents_), program.instruction_count, program.operand_count,
-          program.output_count, is_reduction(program) ? ", reducing" : "");
+    trace("{}: program {:.8} over {}: {}", context_.name(), key.hex(), describe(extents_),
+          describe(program));
   }
   dispatch(context_, run);
 }

@@ -10,16 +10,23 @@ namespace {
 constexpr int load_weight = 4;
 constexpr int max_weight = 1 << 20;
 
+/// The weight of all the nodes ever made. What has been added since an expression was begun bounds
+/// its weight, and far more tightly than a sum does if it is built step by step.
+std::atomic<int64_t> weight_made;
+
 int distinct_weight(Node& node, uint64_t visit) {
   if (std::exchange(node.visit, visit) == visit) return 0;
   // Code under a view or a take is generated again for each of them.
-  if (node.is_leaf() || node.kind == Node::Kind::view) return node.weight;
+  if (node.kind <= Node::Kind::view) return node.weight;
   if (node.kind == Node::Kind::take) {
     return node.arguments[0]->weight + distinct_weight(*node.arguments[1], visit);
   }
   int weight = 1;
+  node.began = node.made;
   for (const NodePtr& argument : node.arguments) {
-    if (argument) weight += distinct_weight(*argument, visit);
+    if (!argument) break;
+    weight += distinct_weight(*argument, visit);
+    node.began = std::min(node.began, argument->began);
   }
   return weight;
 }
@@ -37,18 +44,38 @@ void Node::become_load(MemoryPtr from, DType from_type, int from_part) {
   evaluations = 0;
   arguments = {};
   layout.reset();
+  fold.reset();
+  awaits_fold = false;
+  began = INT64_MAX;
 }
 
 void Node::summarise() {
+  if (kind == Kind::fold) {
+    weight = load_weight;
+    awaits_fold = true;
+    return;
+  }
   weight = kind == Kind::primitive ? 1 : 0;
   costly = kind == Kind::take || op == GPULIB_OP_MATH || op == GPULIB_OP_DIV || op == GPULIB_OP_REM;
+  int added = weight;
+  began = made = weight_made.load(std::memory_order_relaxed);
   for (const NodePtr& argument : arguments) {
     if (!argument) break;
     weight = std::min(weight + argument->weight, max_weight);
+    if (kind != Kind::primitive || argument->kind <= Kind::fold) {
+      added += argument->weight;
+    } else {
+      began = std::min(began, argument->began);
+    }
     costly |= argument->costly;
     evaluations = std::max(evaluations, argument->evaluations);
     reads_exposed |= argument->reads_exposed;
+    awaits_fold |= argument->awaits_fold;
   }
+  // An update that is lost to another device's thread only moves a cut.
+  weight_made.store(made + added, std::memory_order_relaxed);
+  weight =
+      static_cast<int>(std::clamp<int64_t>(made + added - began, std::min(added, weight), weight));
 }
 
 uint64_t new_visit() {

@@ -21,7 +21,7 @@ constexpr int max_evaluations = 3;
 void release(const NodePtr& node, uint64_t visit, std::vector<const Node*>& freed_loads) {
   if (!node) return;
   if (std::exchange(node->visit, visit) != visit) node->visit_result = 0;
-  if (++node->visit_result < node.use_count()) return;
+  if (++node->visit_result < static_cast<int>(node->use_count())) return;
   if (node->kind == Node::Kind::load) freed_loads.push_back(node.get());
   for (const NodePtr& argument : node->arguments) release(argument, visit, freed_loads);
 }
@@ -51,7 +51,7 @@ void Storage::disown() {
 }
 
 void Storage::rebind(Value value) {
-  if (count_ == 0) return rebind(context_.allocate(0));
+  if (count_ == 0) return rebind(context_.allocate_result(0));
   disown();
   value_ = std::move(value);
   memory_ = nullptr;
@@ -73,8 +73,7 @@ void Storage::adopt(MemoryPtr memory) {
   // Turning the roots into loads lets other expressions use the result too.
   const auto as_load = [&](const Expr& root, int part) {
     const bool computed = root && !root.node()->is_leaf();
-    NodePtr node =
-        computed ? root.node() : std::make_shared<Node>(Node::Kind::load, real_type(dtype_));
+    NodePtr node = computed ? root.node() : new Node(Node::Kind::load, real_type(dtype_));
     node->become_load(memory, dtype_, part);
     node->owner = this;
     return Expr(std::move(node));
@@ -107,7 +106,7 @@ const MemoryPtr& Storage::memory() {
 }
 
 bool Storage::has_readers() const {
-  return value_.re.node().use_count() > 1 || value_.im.node().use_count() > 1;
+  return value_.re.node()->use_count() > 1 || (value_.im && value_.im.node()->use_count() > 1);
 }
 
 bool Storage::any_part_loads(uint64_t visit, const std::function<bool(const Node&)>& wanted) const {
@@ -115,21 +114,35 @@ bool Storage::any_part_loads(uint64_t visit, const std::function<bool(const Node
          (value_.im && any_load(*value_.im.node(), visit, wanted));
 }
 
+bool Storage::has_pending_readers() const {
+  const uint64_t visit = new_visit();
+  return has_readers() && std::ranges::any_of(context_.pending, [&](const PendingWork& work) {
+           return is_read_by(work, visit);
+         });
+}
+
+bool Storage::is_read_by(const PendingWork& work, uint64_t visit) const {
+  return static_cast<const Storage&>(work).any_part_loads(
+      visit, [&](const Node& load) { return load.memory == memory_; });
+}
+
 const MemoryPtr& Storage::memory_for_writing() {
   if (memory()->read_only) fail(GPULIB_ERROR_VALUE, "the array's memory is read-only");
+  context_.finish_folds();
   if (has_readers()) {
     const uint64_t visit = new_visit();
     context_.finish_pending([&](PendingWork& work) {
-      const bool reads = static_cast<Storage&>(work).any_part_loads(
-          visit, [&](const Node& load) { return load.memory == memory_; });
+      const bool reads = is_read_by(work, visit);
       if (reads) trace("cutting an expression: its input is about to be written");
       return reads;
     });
   }
+  memory_->bounds.reset();
   return memory_;
 }
 
 MemoryPtr Storage::memory_for_replacing() {
+  context_.finish_folds();
   if (is_exposed() || (!is_pending() && !has_readers())) return memory_for_writing();
   return context_.allocate(bytes());
 }
@@ -176,6 +189,8 @@ MemoryPtr Storage::reusable(const std::vector<Memory*>& candidates, long other_r
 }
 
 void Storage::finish() {
+  context_.finish_folds();
+  if (!is_pending()) return;
   const Node& re = *value_.re.node();
   const Node& last = *value_.part(value_.part_count() - 1).node();
   const bool is_plain_copy = re.stored_type == dtype_ && re.part == 0 && last.memory == re.memory &&

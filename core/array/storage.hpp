@@ -5,7 +5,7 @@
 namespace gpulib {
 
 /// The flat contents that an array and its views share: in memory, or a pending expression.
-class Storage final : public PendingWork {
+class Storage final : public PendingWork, public Counted<Storage> {
  public:
   Storage(Context& context, int64_t count, Value value);
   Storage(Context& context, int64_t count, DType dtype, MemoryPtr memory);
@@ -24,7 +24,9 @@ class Storage final : public PendingWork {
 
   /// The memory, computed if need be.
   const MemoryPtr& memory();
-  /// The same, after computing every pending expression that reads it. All writes come through
+  /// Whether writing would first have to compute some other array. This one must be in memory.
+  bool has_pending_readers() const;
+  /// The memory, after computing every pending expression that reads it. All writes come through
   /// here.
   const MemoryPtr& memory_for_writing();
   /// Memory that the caller will overwrite whole: the old contents are neither computed nor kept.
@@ -35,6 +37,8 @@ class Storage final : public PendingWork {
   /// Replaces the whole contents, which must not be exposed.
   void rebind(Value value);
   void rebind(MemoryPtr memory);
+  /// Takes over memory that holds the pending value.
+  void adopt(MemoryPtr memory);
 
   /// Computes the contents now if they could change before they are needed.
   void settle_if_volatile();
@@ -45,9 +49,8 @@ class Storage final : public PendingWork {
  private:
   void disown();
   bool has_readers() const;
+  bool is_read_by(const PendingWork& work, uint64_t visit) const;
   bool any_part_loads(uint64_t visit, const std::function<bool(const Node&)>& wanted) const;
-  /// Takes over memory that holds the pending value.
-  void adopt(MemoryPtr memory);
   /// One of the candidates that nothing will refer to once this is computed, and that fits it.
   MemoryPtr reusable(const std::vector<Memory*>& candidates, long other_references) const;
 

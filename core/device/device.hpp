@@ -74,6 +74,8 @@ class Module : public Interface {
 class Device : public Interface {
  public:
   const gpulib_device_properties& properties() const { return properties_; }
+  unsigned features() const { return features_; }
+  bool has(unsigned feature) const { return (features_ & feature) != 0; }
 
   /// `foreign` is the address of GPULIB_MEMORY_FOREIGN.
   virtual std::unique_ptr<Buffer> create_buffer(int kind, int64_t bytes, Address foreign) = 0;
@@ -90,6 +92,7 @@ class Device : public Interface {
   virtual bool run(const gpulib_transform& /*transform*/) { return false; }
   virtual bool run(const gpulib_scan& /*scan*/) { return false; }
   virtual bool run(const gpulib_sorting& /*sorting*/) { return false; }
+  virtual bool run(const gpulib_compaction& /*compaction*/) { return false; }
 
   /// Called only with a format that the backend declares.
   virtual std::unique_ptr<Module> load_module(int format, std::string_view image,
@@ -103,6 +106,7 @@ class Device : public Interface {
 
  protected:
   gpulib_device_properties properties_{};
+  unsigned features_ = 0;
 };
 
 class Backend : public Interface {

@@ -1,7 +1,9 @@
 #include "core/device/primitives.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
+#include <vector>
 
 namespace gpulib {
 namespace {
@@ -110,6 +112,27 @@ Bits identity_bits(int combine, DType type) {
                        : combine == GPULIB_OP_MIN ? infinity
                                                   : -infinity;
   return cast_bits(to_bits(start), GPULIB_FLOAT64, type);
+}
+
+std::string describe(const gpulib_program& program) {
+  constexpr std::array<std::string_view, GPULIB_OP_MATH> names = {
+      "",    "",    "index", "load", "gather", "cast", "bitcast", "select", "neg",
+      "abs", "not", "add",   "sub",  "mul",    "div",  "rem",     "powi",   "min",
+      "max", "and", "or",    "xor",  "shl",    "shr",  "eq",      "lt",     "le"};
+  std::vector<std::string_view> used, outputs;
+  for (const gpulib_instruction& step : instructions_of(program)) {
+    if (step.op > GPULIB_OP_SCALAR)
+      used.push_back(step.op == GPULIB_OP_MATH ? math_functions[step.slot].name : names[step.op]);
+  }
+  std::vector<std::string> counted;
+  for (auto name = used.begin(); name != used.end(); ++name) {
+    const auto count = std::ranges::count(used, *name);
+    if (std::ranges::find(used, *name) == name)
+      counted.push_back(count == 1 ? std::string(*name) : text("{} {}", count, *name));
+  }
+  for (const gpulib_output& output : outputs_of(program))
+    outputs.push_back(std::array{"store", "reduce", "scatter"}[output.kind]);
+  return text("{} -> {}", counted.empty() ? "a number" : join(counted), join(outputs));
 }
 
 Role role_of(const gpulib_program& program, int operand) {

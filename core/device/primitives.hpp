@@ -57,9 +57,12 @@ inline bool is_reduction(const gpulib_program& program) {
 }
 
 /// The type in which a reduction folds.
-inline DType accumulator_type(const gpulib_program& program) {
-  return program.instructions[program.outputs[0].value].type;
+inline DType accumulator_type(const gpulib_program& program, const gpulib_output& output) {
+  return program.instructions[output.value].type;
 }
+
+/// What it fuses, like "2 load, mul, sin -> store".
+std::string describe(const gpulib_program& program);
 
 /// How a program uses an operand.
 enum class Role : uint8_t { loaded, index, gathered, stored, reduced, scattered };

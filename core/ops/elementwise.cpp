@@ -1,6 +1,7 @@
 #include "core/ops/elementwise.hpp"
 
 #include <algorithm>
+#include <boost/container/static_vector.hpp>
 
 #include "core/ops/creation.hpp"
 
@@ -43,24 +44,34 @@ DType working_type(Op op, DType promoted) {
 class Frame {
  public:
   explicit Frame(std::span<const Operand> operands) {
-    boost::container::small_vector<const Array*, 3> arrays;
+    boost::container::static_vector<const Array*, 3> arrays;
     for (const Operand& operand : operands) {
       if (operand.array) arrays.push_back(operand.array);
     }
     if (arrays.empty()) fail(GPULIB_ERROR_TYPE, "at least one operand must be an array");
     context_ = &arrays[0]->context();
-    layout_ = common_frame({arrays.data(), arrays.size()});
+    layout_ = &arrays[0]->layout;
+    const auto is_plain = [&](const Array* array) {
+      return &array->context() == context_ && array->shape() == layout_->shape &&
+             array->layout.is_exactly_packed();
+    };
+    if (!std::ranges::all_of(arrays, is_plain))
+      layout_ = &broadcast_.emplace(common_frame({arrays.data(), arrays.size()}));
   }
+  Frame(const Frame&) = delete;
+  Frame& operator=(const Frame&) = delete;
 
   Value read(const Operand& operand, DType type) const {
-    return operand.array ? operand.array->read(layout_).cast(type)
-                         : checked_parameter(type, operand.scalar);
+    if (!operand.array) return checked_parameter(type, operand.scalar);
+    const Array& array = *operand.array;
+    return array.dtype() == type ? array.read(*layout_) : array.read(*layout_).cast(type);
   }
-  Array result(Value value) const { return Array::pending(*context_, layout_, std::move(value)); }
+  Array result(Value value) const { return Array::pending(*context_, *layout_, std::move(value)); }
 
  private:
   Context* context_;
-  Layout layout_;
+  const Layout* layout_;
+  std::optional<Layout> broadcast_;
 };
 
 /// The operand's type; for an integer scalar that `promoted` cannot hold, one that can.
@@ -108,12 +119,16 @@ DType result_type(std::span<const Operand> operands) {
   return type;
 }
 
+void check_arity(Op op, int64_t count) {
+  const Operation& operation = table[static_cast<int>(op)];
+  if (count != operation.arity())
+    fail(GPULIB_ERROR_VALUE, "{} takes {} operands, not {}", operation.standard_name,
+         operation.arity(), count);
+}
+
 Array operate(Op op, std::span<const Operand> operands) {
   const Operation& operation = table[static_cast<int>(op)];
-  if (std::ssize(operands) != operation.arity()) {
-    fail(GPULIB_ERROR_VALUE, "{} takes {} operands, not {}", operation.standard_name,
-         operation.arity(), operands.size());
-  }
+  check_arity(op, std::ssize(operands));
   const Frame frame(operands);
   const DType type = working_type(op, result_type(operands));
   if (operation.unary) return frame.result(operation.unary(frame.read(operands[0], type)));

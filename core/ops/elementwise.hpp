@@ -45,6 +45,7 @@ std::span<const Operation> operations();
 
 DType result_type(std::span<const Operand> operands);
 
+void check_arity(Op op, int64_t count);
 /// At least one operand must be an array.
 Array operate(Op op, std::span<const Operand> operands);
 inline Array operate(Op op, const Operand& x) { return operate(op, std::span(&x, 1)); }

@@ -5,21 +5,35 @@
 
 #include "core/array/bounds.hpp"
 #include "core/array/lowering.hpp"
+#include "core/base/numbers.hpp"
 #include "core/ops/creation.hpp"
 #include "core/ops/elementwise.hpp"
 #include "core/ops/reduction.hpp"
 #include "core/ops/transfer.hpp"
 #include "core/ops/views.hpp"
+#include "core/runtime/dispatch.hpp"
 
 namespace gpulib {
 namespace {
 
+// A scatter is dense if it has a point for every so many elements.
+constexpr int64_t dense_scatter_share = 8;
+
 Expr integer(int64_t value) { return Expr::parameter(GPULIB_INT64, value); }
 
-void check_indices(const Array& index, int axis, int64_t extent) {
+/// Waits for the device. The answer is kept with the array, since indices tend to be used again.
+Bounds measure(const Array& index) {
+  const Array lowest = reduce_all(GPULIB_MIN, index), highest = reduce_all(GPULIB_MAX, index);
+  const Bounds bounds = {get_scalar(lowest).real(), get_scalar(highest).real()};
+  Storage& storage = *index.storage;
+  if (index.fills_storage() && !storage.is_pending() && !storage.is_exposed())
+    storage.memory()->bounds = bounds;
+  return bounds;
+}
+
+[[noreturn]] void refuse_indices(const Array& index, int axis, int64_t extent) {
   const Array outside = operate(Op::logical_or, operate(Op::lt, index, Scalar(-extent)),
                                 operate(Op::gteq, index, Scalar(extent)));
-  if (get_integer(reduce_all(GPULIB_ANY, outside)) == 0) return;
   const Array culprit =
       slice(flatten(index), 0, get_integer(reduce_all(GPULIB_ARGMAX, outside)), 1);
   fail(GPULIB_ERROR_INDEX, "index {} is out of range for axis {}, which has {} elements",
@@ -32,11 +46,17 @@ Array normalise(const Array& index, int axis, int64_t extent, gpulib_index_mode 
     fail(GPULIB_ERROR_TYPE, "indices must be integers, not {}", name_of(index.dtype()));
   if (mode < GPULIB_INDEX_CHECK || mode > GPULIB_INDEX_WRAP)
     fail(GPULIB_ERROR_VALUE, "{} is not an index mode", mode);
-  const Bounds bounds = bounds_of(index.storage->read(false).re);
-  if (index.size() == 0 || (bounds.lowest >= 0 && bounds.highest < static_cast<double>(extent))) {
-    return cast(index, GPULIB_INT64);
+  if (index.size() == 0) return cast(index, GPULIB_INT64);
+  Bounds bounds = bounds_of(index.storage->read(false).re);
+  const auto all_from = [&](int64_t first) {
+    return bounds.lowest >= static_cast<double>(first) &&
+           bounds.highest < static_cast<double>(extent);
+  };
+  if ((mode == GPULIB_INDEX_CHECK || extent == 0) && !all_from(-extent)) {
+    bounds = measure(index);
+    if (!all_from(-extent)) refuse_indices(index, axis, extent);
   }
-  if (mode == GPULIB_INDEX_CHECK || extent == 0) check_indices(index, axis, extent);
+  if (all_from(0)) return cast(index, GPULIB_INT64);
   return map(
       [&](const Value& given) {
         const Expr i = (given.type() == GPULIB_UINT64 ? min(given.re, INT64_MAX) : given.re)
@@ -81,7 +101,7 @@ Array storage_positions(const Array& x, int64_t given_axis, const std::vector<Ar
     const int64_t stride = x.layout.strides[first + i];
     position = position + (stride == 1 ? steps : steps * integer(stride));
   }
-  return {std::make_shared<Storage>(x.context(), size, position), frame};
+  return {new Storage(x.context(), size, position), frame};
 }
 
 /// Runs a scatter over `count` points. Nothing that it reads may be `target`'s memory.
@@ -93,6 +113,42 @@ void run_scatter(const Array& target, int64_t count, const Value& value, const E
 }
 
 Expr always() { return Expr::constant(GPULIB_BOOL, true); }
+
+// In both of these, each position elects the last point that writes to it, whatever order the
+// device works in.
+
+/// Touches only the positions that are written.
+void scatter_sparsely(const Array& x, Storage& where, Storage& source) {
+  const int64_t count = where.count();
+  const Array winners =
+      Array::allocate(x.context(), GPULIB_INT64, Layout::packed({x.storage->count()}));
+  const Expr position = where.read(true).re, point = Expr::position(count);
+  run_scatter(winners, count, point.like(0), position, always(), 0);
+  run_scatter(winners, count, point, position, always(), GPULIB_OP_MAX);
+  const Expr wins = equal(winners.storage->read(true).re.at(position), point);
+  run_scatter(x, count, source.read(false), position, wins, 0);
+}
+
+/// Only one of its passes is at random. A narrow value travels in the low half of its vote.
+void scatter_densely(const Array& x, Storage& where, Storage& source) {
+  const int64_t count = where.count();
+  const DType type = x.dtype();
+  const bool travels = size_of(type) == 4 && count <= INT32_MAX;
+  const Array whole = x.with(Layout::packed({x.storage->count()}));
+  const Array votes = full(x.context(), GPULIB_INT64, whole.shape(), -1);
+  const Value values = source.read(!travels);
+  const Expr point = Expr::position(count);
+  run_scatter(votes, count,
+              travels ? point << 32 | values.re.bitcast(GPULIB_UINT32).cast(GPULIB_INT64) : point,
+              where.read(false).re, always(), GPULIB_OP_MAX);
+  const auto outcome = [&](const Value& vote, const Value& old) {
+    const auto fetch = [&](const Expr& part) { return part.at(max(vote.re, 0)); };
+    return select(
+        vote.re < 0, old,
+        travels ? Value(vote.re.cast(GPULIB_UINT32).bitcast(type)) : values.each_part(fetch));
+  };
+  assign(whole, map(outcome, votes, whole));
+}
 
 }  // namespace
 
@@ -117,26 +173,32 @@ void scatter(const Array& x, int64_t axis, const std::vector<Array>& indices,
   where.storage->settle_if_volatile();
   x.storage->memory_for_writing();
 
-  // Each position elects the last point that writes to it, whatever order the device works in.
-  const Array winners =
-      Array::allocate(x.context(), GPULIB_INT64, Layout::packed({x.storage->count()}));
-  const Expr position = where.storage->read(true).re, point = Expr::position(count);
-  run_scatter(winners, count, point.like(0), position, always(), 0);
-  run_scatter(winners, count, point, position, always(), GPULIB_OP_MAX);
-  const Expr wins = equal(winners.storage->read(true).re.at(position), point);
-  run_scatter(x, count, source.storage->read(false), position, wins, 0);
+  const Value value = source.storage->read(false);
+  const bool all_alike =
+      value.re.node()->is_uniform() && (!value.im || value.im.node()->is_uniform());
+  if (all_alike || x.context().device().has(GPULIB_FEATURE_ORDERED_SCATTER))
+    return run_scatter(x, count, value, where.storage->read(false).re, always(),
+                       all_alike ? 0 : GPULIB_OP_SELECT);
+  // Rewriting elements with themselves is only safe if nobody else can be writing them.
+  const bool dense = count >= x.storage->count() / dense_scatter_share && !x.storage->is_exposed();
+  (dense ? scatter_densely : scatter_sparsely)(x, *where.storage, *source.storage);
 }
 
 Array nonzero(const Array& x) {
-  const int64_t size = x.size();
-  const Array flags = packed(flatten(cast(x, GPULIB_BOOL)));
-  const Array ranks = scan(GPULIB_SUM, flags, 0, size <= INT32_MAX ? GPULIB_INT32 : GPULIB_INT64);
-  const int64_t found = size == 0 ? 0 : get_integer(slice(ranks, 0, size - 1, 1));
-  Array result = Array::allocate(x.context(), GPULIB_INT64, Layout::packed({found}));
-  if (found > 0) {
-    run_scatter(result, size, Expr::position(size),
-                ranks.read(ranks.layout).re.cast(GPULIB_INT64) - 1, flags.read(ranks.layout).re, 0);
-  }
+  Context& context = x.context();
+  const auto integers = [&](int64_t count) {
+    return Array::allocate(context, GPULIB_INT64, Layout::packed({count}));
+  };
+  const int64_t size = x.size(), chunks = ceil_div(size, GPULIB_COMPACTION_CHUNK);
+  if (size == 0) return integers(0);
+  const Array flags = packed(flatten(cast(x, GPULIB_BOOL))), counts = integers(chunks);
+  dispatch(context, gpulib_compaction{size, flags.address(), counts.address(), 0, 0});
+  const Array ends = chunks == 1 ? counts : scan(GPULIB_SUM, counts, 0);
+  Array result = integers(get_integer(slice(ends, 0, chunks - 1, 1)));
+  if (result.size() == 0) return result;
+  dispatch(context, gpulib_compaction{size, flags.address(), ends.address(), result.address(),
+                                      result.size()});
+  result.storage->memory()->bounds = {0, static_cast<double>(size - 1)};
   return result;
 }
 

@@ -3,14 +3,17 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/array/lowering.hpp"
+#include "core/array/fold.hpp"
 #include "core/ops/creation.hpp"
 #include "core/ops/elementwise.hpp"
+#include "core/ops/sorting.hpp"
 #include "core/ops/views.hpp"
 #include "core/runtime/dispatch.hpp"
 
 namespace gpulib {
 namespace {
+
+constexpr int64_t max_unrolled_count = 4, max_unrolled_weight = 100;
 
 Dims reduced_shape(Dims shape, const Dims& axes) {
   for (const int64_t axis : axes) shape[axis] = 1;
@@ -39,12 +42,26 @@ Array fold(const Array& x, const Dims& axes, int combine, DType result_type,
   if (x.size() == 0)
     return full(x.context(), result_type, kept.shape,
                 combine == GPULIB_OP_MUL || combine == GPULIB_OP_MIN);
-  Array result = Array::allocate(x.context(), result_type, kept);
   const Expr value = term(x.read(frame));
-  Lowering lowering(x.context(), kept.broadcast(x.shape()).permuted(memory_order(frame.strides)));
-  lowering.reduce(value, combine, result_type, result.storage->memory());
-  lowering.run();
-  return result;
+  const int64_t count = reduced_count(x, axes);
+  if (count > max_unrolled_count || count * value.node()->weight > max_unrolled_weight) {
+    const Layout target = kept.broadcast(x.shape()).permuted(memory_order(frame.strides));
+    return Array::pending(
+        x.context(), kept,
+        fold_later(x.context(), value, combine, result_type, target, kept.size()));
+  }
+  // A few terms are combined element-wise, which fuses with whatever comes next.
+  Layout view = Layout{kept.shape, frame.strides}.permuted(memory_order(kept.strides)).merged();
+  Expr total = Expr::from_bits(value.type(), identity_bits(combine, value.type()));
+  for (int64_t i = 0; i < count; ++i) {
+    view.offset = 0;
+    for (int64_t rest = i; const int64_t axis : axes) {
+      view.offset += rest % x.shape()[axis] * frame.strides[axis];
+      rest /= x.shape()[axis];
+    }
+    total = primitive(combine, total, value.through(view));
+  }
+  return Array::pending(x.context(), kept, total.cast(result_type));
 }
 
 /// float32 is accumulated as float64, which makes the order of folding all but invisible.
@@ -94,8 +111,12 @@ Array mean(const Array& x, const Dims& axes) {
   return map(divide, sum(x, axes, type, true));
 }
 
-Array extreme(const Array& x, const Dims& axes, int combine) {
+void require_ordered(const Array& x) {
   if (is_complex(x.dtype())) fail(GPULIB_ERROR_TYPE, "complex numbers have no minimum or maximum");
+}
+
+Array extreme(const Array& x, const Dims& axes, int combine) {
+  require_ordered(x);
   if (reduced_count(x, axes) == 0) {
     fail(GPULIB_ERROR_VALUE, "an empty range of shape {} has no minimum or maximum",
          describe(x.shape()));
@@ -113,17 +134,57 @@ Array extreme_of_numbers(const Array& x, const Dims& axes, int combine) {
 }
 
 Array extreme_position(const Array& x, Dims axes, int combine) {
-  x.storage->read(true);
-  const Array best = extreme(x, axes, combine);
+  require_ordered(x);
   std::ranges::sort(axes);
   Dims shape(x.rank(), 1);
   for (const int64_t axis : axes) shape[axis] = x.shape()[axis];
+  const int64_t count = reduced_count(x, axes);
+  const Array numbered = reshape(positions(x.context(), count), shape);
+  if (size_of(x.dtype()) <= 4 && count <= UINT32_MAX) {
+    // One pass finds the least word that has a rank in its upper half and a position in its lower.
+    const auto pack = [&](const Value& value, const Value& position) {
+      const Expr key = comparison_key(value.re);
+      const Expr rank =
+          combine == GPULIB_OP_MAX ? ~key : select(is_nan(value.re), key.like(0), key);
+      return rank.cast(GPULIB_UINT64) << 32 | position.re.cast(GPULIB_UINT64);
+    };
+    return map([](const Value& word) { return word.re.cast(GPULIB_UINT32).cast(GPULIB_INT64); },
+               extreme(map(pack, x, numbered), axes, GPULIB_OP_MIN));
+  }
+  x.storage->read(true);
   const auto candidate = [](const Value& value, const Value& wanted, const Value& position) {
     return select(equal(value.re, wanted.re) | is_nan(value.re), position.re,
                   position.re.like(INT64_MAX));
   };
-  const Array numbered = reshape(positions(x.context(), reduced_count(x, axes)), shape);
-  return extreme(map(candidate, x, best, numbered), axes, GPULIB_OP_MIN);
+  return extreme(map(candidate, x, extreme(x, axes, combine), numbered), axes, GPULIB_OP_MIN);
+}
+
+Array sum_of_squares(const Array& x, const Dims& axes) {
+  return fold(x, axes, GPULIB_OP_ADD, GPULIB_FLOAT64, [](const Value& value) {
+    const Value wide = value.each_part([](const Expr& part) { return part.cast(GPULIB_FLOAT64); });
+    return wide.im ? wide.re * wide.re + wide.im * wide.im : wide.re * wide.re;
+  });
+}
+
+/// In float64.
+Array squared_deviations(const Array& x, const Dims& axes) {
+  x.storage->read(true);
+  if (x.dtype() != GPULIB_FLOAT32 || x.size() == 0)
+    return sum_of_squares(operate(Op::sub, x, mean(x, axes)), axes);
+  // One pass, from the first element instead of the mean. What cancels is at most the count times
+  // the result, and float64 has those bits to spare.
+  Array first = x;
+  first.layout.shape = reduced_shape(x.shape(), axes);
+  const Array offsets = map(
+      [](const Value& value, const Value& origin) {
+        return value.re.cast(GPULIB_FLOAT64) - origin.re.cast(GPULIB_FLOAT64);
+      },
+      x, first);
+  const Expr count = Expr::parameter(GPULIB_FLOAT64, reduced_count(x, axes));
+  const Array squares = sum_of_squares(offsets, axes);
+  return map([&](const Value& square,
+                 const Value& total) { return max(square.re - total.re * total.re / count, 0); },
+             squares, sum(offsets, axes, GPULIB_FLOAT64));
 }
 
 Array real_scan(int combine, const Array& x, int axis) {
@@ -173,17 +234,11 @@ Array reduce_all(gpulib_reduction kind, const Array& x) {
 
 Array variance(const Array& x, const Dims& given_axes, double correction) {
   const Dims axes = checked_axes(given_axes, x.rank());
-  x.storage->read(true);
-  const Array deviation = operate(Op::sub, x, mean(x, axes));
-  const Array squares =
-      fold(deviation, axes, GPULIB_OP_ADD, GPULIB_FLOAT64, [](const Value& value) {
-        const Value wide =
-            value.each_part([](const Expr& part) { return part.cast(GPULIB_FLOAT64); });
-        return wide.im ? wide.re * wide.re + wide.im * wide.im : wide.re * wide.re;
-      });
+  const Array squares = squared_deviations(x, axes);
   const double freedom = static_cast<double>(reduced_count(x, axes)) - correction;
   const Scalar divisor = freedom > 0 ? freedom : std::numeric_limits<double>::quiet_NaN();
-  return cast(operate(Op::div, squares, divisor), real_type(deviation.dtype()));
+  return cast(operate(Op::div, squares, divisor),
+              is_inexact(x.dtype()) ? real_type(x.dtype()) : GPULIB_FLOAT64);
 }
 
 Array drop_axes(const Array& reduced, const Dims& axes) {

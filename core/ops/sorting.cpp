@@ -30,11 +30,6 @@ Expr from_key(const Expr& key, DType type) {
   return select(key >= top_bit(type), key ^ top_bit(type), ~key).bitcast(type);
 }
 
-/// A key on which -0 and +0 tie, as they do when compared.
-Expr to_comparison_key(const Expr& value) {
-  return to_key(is_floating(value.type()) ? value + 0.0 : value);
-}
-
 Array sort_along(const Array& x, int64_t given_axis, bool descending, bool want_positions) {
   if (is_complex(x.dtype())) fail(GPULIB_ERROR_TYPE, "complex numbers cannot be sorted");
   const Dims order = axes_ending_with({checked_axis(given_axis, x.rank())}, x.rank());
@@ -43,13 +38,14 @@ Array sort_along(const Array& x, int64_t given_axis, bool descending, bool want_
   const auto oriented = [&](const Expr& key) { return descending ? ~key : key; };
   const Expr value = rows.read(frame).re;
   const Array keys = Array::pending(
-      x.context(), frame, oriented(want_positions ? to_comparison_key(value) : to_key(value)));
+      x.context(), frame, oriented(want_positions ? comparison_key(value) : to_key(value)));
   keys.storage->memory_for_writing();
   Array result = want_positions ? Array::allocate(x.context(), GPULIB_INT64, frame) : keys;
   if (x.size() > 0) {
     const int64_t length = frame.shape.back();
     dispatch(x.context(), gpulib_sorting{keys.dtype(), x.size() / length, length, keys.address(),
                                          want_positions ? result.address() : 0});
+    if (want_positions) result.storage->memory()->bounds = {0, static_cast<double>(length - 1)};
   }
   if (!want_positions)
     result = map([&](const Value& key) { return from_key(oriented(key.re), x.dtype()); }, keys);
@@ -69,6 +65,10 @@ Array ascending_order(const Array& vector) {
 
 }  // namespace
 
+Expr comparison_key(const Expr& value) {
+  return to_key(is_floating(value.type()) ? value + 0.0 : value);
+}
+
 Array sort(const Array& x, int64_t axis, bool descending) {
   return sort_along(x, axis, descending, false);
 }
@@ -82,7 +82,7 @@ Array search_sorted(const Array& sorted, const Array& values, bool after) {
   if (sorted.rank() != 1)
     fail(GPULIB_ERROR_VALUE, "can only search a vector, not shape {}", describe(sorted.shape()));
   if (is_complex(type)) fail(GPULIB_ERROR_TYPE, "complex numbers cannot be searched");
-  const auto key_of = [&](const Value& value) { return to_comparison_key(value.re.cast(type)); };
+  const auto key_of = [&](const Value& value) { return comparison_key(value.re.cast(type)); };
   const Array keys = packed(map(key_of, sorted)), wanted = map(key_of, values);
   const Expr length = Expr::parameter(GPULIB_INT64, sorted.size());
   // Builds the count of elements that come first, one bit at a time.

@@ -5,6 +5,9 @@
 
 namespace gpulib {
 
+/// An unsigned number that orders as `value` does. NaN is the greatest, and -0 ties with +0.
+Expr comparison_key(const Expr& value);
+
 Array sort(const Array& x, int64_t axis, bool descending);
 Array argsort(const Array& x, int64_t axis, bool descending);
 

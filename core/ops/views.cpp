@@ -17,19 +17,23 @@ void copy_shifted(const Array& target, const Array& source, const Dims& shifts, 
 
 }  // namespace
 
-Array slice(const Array& x, int axis, const gpulib_range& range) {
-  const int64_t extent = x.shape()[axis];
+void narrow(Layout& layout, int axis, const gpulib_range& range) {
+  const int64_t extent = layout.shape[axis];
   const auto inside = [&](__int128 index) { return index >= 0 && index < extent; };
   const __int128 last = range.start + static_cast<__int128>(range.count - 1) * range.step;
   if (range.count < 0 || (range.count > 0 && !(inside(range.start) && inside(last))) ||
       (range.count > 1 && range.step == 0)) {
     fail(GPULIB_ERROR_INDEX, "{} indices from {} in steps of {} do not fit axis {} of shape {}",
-         range.count, range.start, range.step, axis, describe(x.shape()));
+         range.count, range.start, range.step, axis, describe(layout.shape));
   }
+  layout.shape[axis] = range.count;
+  if (range.count > 0) layout.offset += range.start * layout.strides[axis];
+  if (range.count > 1) layout.strides[axis] *= range.step;
+}
+
+Array slice(const Array& x, int axis, const gpulib_range& range) {
   Array view = x;
-  view.layout.shape[axis] = range.count;
-  if (range.count > 0) view.layout.offset += range.start * x.layout.strides[axis];
-  if (range.count > 1) view.layout.strides[axis] *= range.step;
+  narrow(view.layout, axis, range);
   return view;
 }
 

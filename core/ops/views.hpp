@@ -5,6 +5,7 @@
 
 namespace gpulib {
 
+void narrow(Layout& layout, int axis, const gpulib_range& range);
 Array slice(const Array& x, int axis, const gpulib_range& range);
 Array slice(const Array& x, int axis, int64_t start, int64_t count);
 Array transpose(const Array& x, const Dims& axes);

@@ -1,10 +1,22 @@
 #include "core/runtime/context.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "core/base/diagnostics.hpp"
 
 namespace gpulib {
+namespace {
+
+std::atomic<void (*)()> wait_hook;
+
+}  // namespace
+
+void set_wait_hook(void (*hook)()) { wait_hook = hook; }
+
+void announce_wait() {
+  if (const auto hook = wait_hook.load()) hook();
+}
 
 Memory::Memory(Context& context, std::unique_ptr<Buffer> buffer, int64_t bytes,
                std::function<void()> release)
@@ -18,7 +30,9 @@ Memory::~Memory() {
   // Freeing is quiet even on a lost device.
   to_status([&] {
     use(nullptr, true);
-    if (release_) context_.device().synchronize(nullptr);
+    if (!release_) return;
+    announce_wait();
+    context_.device().synchronize(nullptr);
   });
   buffer_.reset();
   if (release_) {
@@ -83,6 +97,11 @@ std::unique_ptr<Buffer> Context::try_allocate(int64_t bytes) {
 }
 
 MemoryPtr Context::allocate(int64_t bytes) {
+  finish_folds();
+  return allocate_result(bytes);
+}
+
+MemoryPtr Context::allocate_result(int64_t bytes) {
   check_capacity(bytes);
   const auto release_orphans = [&] {
     finish_pending([](PendingWork& work) {

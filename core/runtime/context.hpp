@@ -4,6 +4,7 @@
 #include <boost/intrusive/list.hpp>
 #include <functional>
 #include <mutex>
+#include <optional>
 
 #include "core/device/device.hpp"
 
@@ -13,6 +14,14 @@ class Context;
 
 /// Shared, because memory remembers the streams that used it. Null is the default stream.
 using StreamPtr = std::shared_ptr<Stream>;
+
+struct Bounds {
+  double lowest, highest;
+};
+
+/// The hook of gpulib_set_wait_hook, and the call of it.
+void set_wait_hook(void (*hook)());
+void announce_wait();
 
 /// A device buffer that is accounted for, and that orders its uses on different streams.
 class Memory {
@@ -29,6 +38,7 @@ class Memory {
 
   /// Call before queuing work that uses this memory: makes `stream` wait for conflicting work.
   void use(const StreamPtr& stream, bool write) {
+    if (write) bounds.reset();
     if (stream || writer_ || !readers_.empty()) order_after_other_streams(stream, write);
   }
 
@@ -36,6 +46,8 @@ class Memory {
   bool exposed = false;
   /// Whether its owner forbids writing.
   bool read_only = false;
+  /// Of the integers in it, if that has been found out since it was last written.
+  std::optional<Bounds> bounds;
 
  private:
   void order_after_other_streams(const StreamPtr& stream, bool write);
@@ -59,7 +71,7 @@ class PendingWork : public boost::intrusive::list_base_hook<
   /// Does the work, which takes it off its context's list.
   virtual void finish() = 0;
   /// Whether finishing would let go of memory that no array owns any more.
-  virtual bool holds_orphaned_memory() = 0;
+  virtual bool holds_orphaned_memory() { return false; }
 };
 
 /// An open device, with what core keeps about it. Hold `mutex` to use it or anything on it.
@@ -75,8 +87,10 @@ class Context {
   /// Like "cuda:0".
   const std::string& name() const { return name_; }
 
-  /// When memory is short, first finishes the pending work that keeps freed arrays alive.
+  /// First finishes the folds, which may be keeping large freed arrays alive.
   MemoryPtr allocate(int64_t bytes);
+  /// When memory is short, first finishes the pending work that keeps freed arrays alive.
+  MemoryPtr allocate_result(int64_t bytes);
   /// For the result of pending work, which must not have other work finished under it.
   MemoryPtr allocate_for_pending(int64_t bytes);
   MemoryPtr wrap(Address address, int64_t bytes, std::function<void()> release);
@@ -97,18 +111,19 @@ class Context {
 
   /// Finishes the pending work that `wanted` selects, oldest first.
   void finish_pending(const std::function<bool(PendingWork&)>& wanted);
+  void finish_folds() {
+    if (!folds.empty()) folds.front().finish();
+  }
 
   std::recursive_mutex mutex;
   /// What the C API keeps for each device.
   struct {
     uint64_t handle = 0;
     std::once_flag handle_made;
-    uint32_t first_free_slot = 0;
+    uint32_t first_free_slot = 0, first_kept_slot = 0;
     int open_calls = 0;
-    /// Freed by a callback, while a call that may be using them was open.
-    std::vector<std::shared_ptr<void>> freed;
   } api;
-  boost::intrusive::list<PendingWork, boost::intrusive::constant_time_size<false>> pending;
+  boost::intrusive::list<PendingWork, boost::intrusive::constant_time_size<false>> pending, folds;
 
  private:
   friend class Memory;

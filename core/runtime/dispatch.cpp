@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/base/diagnostics.hpp"
+#include "core/base/numbers.hpp"
 #include "core/device/iteration.hpp"
 #include "core/device/primitives.hpp"
 
@@ -53,6 +54,12 @@ class Mirror {
   std::map<Address, Copy> copies_;
 };
 
+template <typename Job>
+bool offer(Context& context, const Job& job) {
+  announce_wait();
+  return context.device().run(job);
+}
+
 int64_t matrix_elements(const gpulib_matrix& matrix, int64_t batch, int64_t rows, int64_t columns) {
   if (matrix.transposed) std::swap(rows, columns);
   return (batch - 1) * matrix.batch_stride + (rows - 1) * matrix.leading + columns;
@@ -62,7 +69,7 @@ int64_t matrix_elements(const gpulib_matrix& matrix, int64_t batch, int64_t rows
 
 void dispatch(Context& context, const gpulib_program_run& run) {
   count(GPULIB_COUNT_PROGRAMS);
-  if (context.device().run(run)) return;
+  if (offer(context, run)) return;
   Mirror mirror(context);
   const gpulib_program& program = *run.program;
   std::vector operands(run.operands, run.operands + program.operand_count);
@@ -76,7 +83,7 @@ void dispatch(Context& context, const gpulib_program_run& run) {
 }
 
 void dispatch(Context& context, const gpulib_product& product) {
-  if (context.device().run(product)) return;
+  if (offer(context, product)) return;
   Mirror mirror(context);
   gpulib_product job = product;
   const int size = size_of(job.dtype);
@@ -87,7 +94,7 @@ void dispatch(Context& context, const gpulib_product& product) {
 }
 
 void dispatch(Context& context, const gpulib_transform& transform) {
-  if (context.device().run(transform)) return;
+  if (offer(context, transform)) return;
   Mirror mirror(context);
   gpulib_transform job = transform;
   const auto bytes = [&](int64_t elements, bool real) {
@@ -99,7 +106,7 @@ void dispatch(Context& context, const gpulib_transform& transform) {
 }
 
 void dispatch(Context& context, const gpulib_scan& scan) {
-  if (context.device().run(scan)) return;
+  if (offer(context, scan)) return;
   Mirror mirror(context);
   gpulib_scan job = scan;
   const int64_t bytes = job.outer * job.length * job.inner * size_of(job.dtype);
@@ -109,11 +116,21 @@ void dispatch(Context& context, const gpulib_scan& scan) {
 }
 
 void dispatch(Context& context, const gpulib_sorting& sorting) {
-  if (context.device().run(sorting)) return;
+  if (offer(context, sorting)) return;
   Mirror mirror(context);
   gpulib_sorting job = sorting;
   mirror.map(job.keys, job.rows * job.length * size_of(job.dtype), true);
   mirror.map(job.positions, job.rows * job.length * size_of(GPULIB_INT64), true);
+  mirror.run(job);
+}
+
+void dispatch(Context& context, const gpulib_compaction& compaction) {
+  if (offer(context, compaction)) return;
+  Mirror mirror(context);
+  gpulib_compaction job = compaction;
+  mirror.map(job.flags, job.length, false);
+  mirror.map(job.counts, ceil_div(job.length, GPULIB_COMPACTION_CHUNK) * 8, true);
+  mirror.map(job.positions, job.found * 8, true);
   mirror.run(job);
 }
 

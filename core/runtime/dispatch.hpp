@@ -10,5 +10,6 @@ void dispatch(Context& context, const gpulib_product& product);
 void dispatch(Context& context, const gpulib_transform& transform);
 void dispatch(Context& context, const gpulib_scan& scan);
 void dispatch(Context& context, const gpulib_sorting& sorting);
+void dispatch(Context& context, const gpulib_compaction& compaction);
 
 }  // namespace gpulib

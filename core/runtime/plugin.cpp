@@ -102,6 +102,7 @@ class PluginDevice final : public Device {
   PluginDevice(const Table& table, int index) : table_(table) {
     check(table_, table_.open_device(index, &device_, &properties_));
     properties_.name[sizeof properties_.name - 1] = '\0';
+    if (table_.features) features_ = table_.features(device_);
   }
 
   std::unique_ptr<Buffer> create_buffer(int kind, int64_t bytes, Address foreign) override {
@@ -136,6 +137,7 @@ class PluginDevice final : public Device {
   bool run(const gpulib_transform& job) override { return offer(table_.transform, job); }
   bool run(const gpulib_scan& job) override { return offer(table_.scan, job); }
   bool run(const gpulib_sorting& job) override { return offer(table_.sort, job); }
+  bool run(const gpulib_compaction& job) override { return offer(table_.compact, job); }
 
   std::unique_ptr<Module> load_module(int format, std::string_view image,
                                       const std::string& origin) override {

@@ -84,3 +84,11 @@ def test_the_demo(build):
         [build / "bin/gpulib_demo"], capture_output=True, text=True, check=True
     ).stdout
     assert output.count("correct") == 2
+
+
+def test_bench_reports_transfers_launches_and_operations(gpulib):
+    output = gpulib("bench", "--size", 1000)
+    for title in ("put 64 KiB", "get 3 KiB", "launch a kernel", "add"):
+        assert f"\n{title} " in output
+    assert "\nsort " in gpulib("bench", "--only", "sort", "fft", "--size", 100)
+    assert "no operation 'srot'" in gpulib("bench", "--only", "srot", status=1)

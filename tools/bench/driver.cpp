@@ -108,7 +108,7 @@ void time_fusion() {
                100 * rate / limit);
   };
   report("\nsqrt(x*x + y*y)", 3, [&] { check(gpulib_evaluate(length())); });
-  report("its total", 2, [&] { make(gpulib_total, length()); });
+  report("its total", 2, [&] { check(gpulib_evaluate(make(gpulib_total, length()))); });
 }
 
 }  // namespace

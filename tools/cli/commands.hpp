@@ -18,7 +18,14 @@ struct RunOptions {
   std::vector<std::string> arguments, outputs;
 };
 
+struct BenchOptions {
+  int64_t size = 0;  ///< 0 chooses one that suits the device
+  bool operations = false;
+  std::vector<std::string> only;
+};
+
 void info();
+void bench(const BenchOptions& options);
 void inspect(const ModuleOptions& module);
 void run(const ModuleOptions& module, const RunOptions& options);
 

@@ -72,6 +72,17 @@ int main(int argc, char** argv) try {
           "sum.npy")
       ->callback([&] { run(module, options); });
 
+  BenchOptions timed;
+  CLI::App& timing =
+      *app.add_subcommand("bench", "Time transfers, launches and array operations on this machine");
+  timing.add_option("--size", timed.size, "Elements in each array")
+      ->check(CLI::Range(int64_t{4}, int64_t{1} << 40));
+  timing.add_flag("--operations", timed.operations, "Time one operation of every family instead");
+  timing.add_option("--only", timed.only, "Time just these operations");
+  timing.footer("Example: gpulib bench --only sort fft --size 1000000")->callback([&] {
+    bench(timed);
+  });
+
   CLI11_PARSE(app, argc, argv);
   return 0;
 } catch (const std::exception& error) {

@@ -28,8 +28,10 @@ void delegate(nb::class_<Array>& array, const char* name, const char* function,
   const std::string declaration = std::string("def ") + name + signature;
   array.def(
       name,
-      [function](nb::handle self, const nb::args& args, const nb::kwargs& kwargs) {
-        return python_part("gpulib._methods", function)(self, *args, **kwargs);
+      [function, found = std::make_shared<nb::handle>()](nb::handle self, const nb::args& args,
+                                                         const nb::kwargs& kwargs) {
+        if (!*found) *found = python_part("gpulib._methods", function).release();
+        return (*found)(self, *args, **kwargs);
       },
       nb::sig(declaration.c_str()));
 }
@@ -47,7 +49,7 @@ void delegate_property(nb::class_<Array>& array, const char* name, const char* f
 Handle::~Handle() {
   if (handle_ == 0) return;
   {
-    const nb::gil_scoped_release unlocked;
+    const QuickCall quick;
     gpulib_free(handle_);
   }
   release_finished_owners();
@@ -77,8 +79,8 @@ gpulib_dtype to_dtype(nb::handle dtype) {
 
 bool to_value(nb::handle object, gpulib_value& value) {
   PyObject* raw = object.ptr();
-  if (nb::isinstance<Array>(object)) {
-    value = {.kind = GPULIB_VALUE_ARRAY, .array = nb::cast<const Array&>(object)};
+  if (const Array* array = as_array(object)) {
+    value = {.kind = GPULIB_VALUE_ARRAY, .array = *array};
   } else if (PyFloat_CheckExact(raw)) {
     value = {.kind = GPULIB_VALUE_REAL, .real = PyFloat_AsDouble(raw)};
   } else if (PyComplex_CheckExact(raw)) {
@@ -162,8 +164,6 @@ void bind_array(nb::module_& module, nb::class_<Array>& array) {
 
   const std::string any = "typing.Any",
                     anything = "(self, *args: typing.Any, **kwargs: typing.Any) -> ";
-  delegate(array, "__getitem__", "get_item", "(self, key: object, /) -> Array");
-  delegate(array, "__setitem__", "set_item", "(self, key: object, value: object, /) -> None");
   delegate(array, "__iter__", "iterate", "(self) -> typing.Iterator[Array]");
   delegate(array, "__repr__", "represent", "(self) -> str");
   delegate(array, "__str__", "show", "(self) -> str");

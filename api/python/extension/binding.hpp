@@ -25,7 +25,7 @@ using Dims = std::vector<int64_t>;
 /// Python code could then run in the middle of one of its calls.
 void release_finished_owners();
 
-/// Any call may wait, if only for another thread's, so none holds the GIL.
+/// Any call may wait, if only for another thread's, so this one lets go of the GIL.
 template <typename Function, typename... Args>
 void call(Function function, const Args&... args) {
   const gpulib_status status = [&] {
@@ -34,6 +34,49 @@ void call(Function function, const Args&... args) {
   }();
   if (status != GPULIB_OK) raise(status, gpulib_last_error());
   release_finished_owners();
+}
+
+/// Keeps the GIL unless the library announces a wait, as it does in the calls that this is for.
+class QuickCall {
+ public:
+  QuickCall() { state_.may_wait = true; }
+  ~QuickCall() {
+    state_.may_wait = false;
+    if (state_.thread) PyEval_RestoreThread(std::exchange(state_.thread, nullptr));
+  }
+  QuickCall(const QuickCall&) = delete;
+  QuickCall& operator=(const QuickCall&) = delete;
+
+  static void before_waiting() {
+    if (std::exchange(this_thread.may_wait, false)) this_thread.thread = PyEval_SaveThread();
+  }
+
+ private:
+  struct State {
+    bool may_wait;
+    PyThreadState* thread;
+  };
+  static inline thread_local State this_thread;
+  State& state_ = this_thread;
+};
+
+template <typename Function, typename... Args>
+void call_quickly(Function function, const Args&... args) {
+  const gpulib_status status = (QuickCall(), function(args...));
+  if (status != GPULIB_OK) raise(status, gpulib_last_error());
+  release_finished_owners();
+}
+
+/// For a slot of a type, which must not throw.
+template <typename Body>
+PyObject* in_slot(Body body) noexcept try {
+  return body().release().ptr();
+} catch (nb::python_error& error) {
+  error.restore();
+  return nullptr;
+} catch (const std::exception& error) {
+  PyErr_SetString(PyExc_RuntimeError, error.what());
+  return nullptr;
 }
 
 template <typename T, typename Function, typename... Args>
@@ -58,6 +101,23 @@ struct Array : Handle {
   using Handle::Handle;
   gpulib_array_info info() const;
 };
+
+inline PyTypeObject* array_type;
+
+/// Null unless the object is an Array.
+inline const Array* as_array(nb::handle object) {
+  return PyObject_TypeCheck(object.ptr(), array_type) && nb::inst_ready(object)
+             ? nb::inst_ptr<Array>(object)
+             : nullptr;
+}
+
+/// Quicker than nb::cast, which looks the type up.
+inline nb::object to_object(Array array) {
+  nb::object object = nb::inst_alloc(array_type);
+  new (nb::inst_ptr<Array>(object)) Array(std::move(array));
+  nb::inst_mark_ready(object);
+  return object;
+}
 
 struct Device {
   gpulib_device handle;
@@ -90,6 +150,7 @@ void bind_errors(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_array(nb::module_& module, nb::class_<Array>& array);
 void bind_operations(nb::module_& module, nb::class_<Array>& array);
+void bind_subscripts(nb::class_<Array>& array);
 void bind_functions(nb::module_& module);
 void bind_exchange(nb::module_& module);
 void bind_kernels(nb::module_& module);

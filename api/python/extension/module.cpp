@@ -153,7 +153,10 @@ NB_MODULE(_core, module) {
   bind_devices(module);
   nb::class_<Array> array(module, "Array", nb::is_weak_referenceable(),
                           "An array on a device. Make one with asarray, zeros and their like.");
+  array_type = reinterpret_cast<PyTypeObject*>(array.ptr());
+  gpulib_set_wait_hook(QuickCall::before_waiting);
   bind_array(module, array);
+  bind_subscripts(array);
   bind_operations(module, array);
   bind_functions(module);
   bind_exchange(module);

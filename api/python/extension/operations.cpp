@@ -27,8 +27,8 @@ nb::object apply(int32_t operation, std::array<nb::handle, count> operands,
     break;
   }
   gpulib_array result = target ? *target : gpulib_array{0};
-  call(gpulib_apply, operation, values.data(), count, &result);
-  return target ? nb::borrow(operands[0]) : nb::cast(Array(result));
+  call_quickly(gpulib_apply, operation, values.data(), count, &result);
+  return target ? nb::borrow(operands[0]) : to_object(Array(result));
 }
 
 nb::object required(nb::object result, const char* name) {
@@ -103,6 +103,15 @@ void add_operators(nb::class_<Array>& array, const std::string& name, const char
                });
 }
 
+/// Python's way to a method costs as much as the operation, so the commonest go round it.
+template <binaryfunc PyNumberMethods::* slot>
+void add_shortcut(const char* function) {
+  static const int32_t operation = operation_named(function);
+  array_type->tp_as_number->*slot = [](PyObject* left, PyObject* right) {
+    return in_slot([&] { return or_not_implemented(apply<2>(operation, {left, right})); });
+  };
+}
+
 }  // namespace
 
 void bind_operations(nb::module_& module, nb::class_<Array>& array) {
@@ -151,6 +160,10 @@ void bind_operations(nb::module_& module, nb::class_<Array>& array) {
   array.def_prop_ro("real", unary("real"), nb::sig("def real(self) -> Array"))
       .def_prop_ro("imag", unary("imag"), nb::sig("def imag(self) -> Array"));
   array.attr("__hash__") = nb::none();
+  add_shortcut<&PyNumberMethods::nb_add>("add");
+  add_shortcut<&PyNumberMethods::nb_subtract>("subtract");
+  add_shortcut<&PyNumberMethods::nb_multiply>("multiply");
+  add_shortcut<&PyNumberMethods::nb_true_divide>("divide");
 }
 
 }  // namespace gpulib::python

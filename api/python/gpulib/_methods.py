@@ -13,7 +13,7 @@ from . import _core, _manipulation, _types
 from ._core import Array, BadValueError, Device
 from ._creation import as_shape, asarray
 from ._exchange import as_numpy, cuda_array_interface, dlpack, dlpack_device, placed, to_numpy
-from ._indexing import get_item, set_item, take
+from ._indexing import take
 from ._manipulation import matrix_transpose
 from ._numpy_protocols import array_function, array_ufunc
 from ._statistics import all, any, argmax, argmin, max, mean, min, prod, sum
@@ -29,13 +29,11 @@ __all__ = [
     "cuda_array_interface",
     "dlpack",
     "dlpack_device",
-    "get_item",
     "matrix_transpose",
     "max",
     "mean",
     "min",
     "prod",
-    "set_item",
     "sum",
 ]
 
@@ -77,7 +75,7 @@ def format_array(x: Array, spec: str) -> str:
 
 
 def iterate(x: Array) -> Iterator[Array]:
-    return (get_item(x, i) for i in range(len(x)))
+    return (x[i] for i in range(len(x)))
 
 
 def to_list(x: Array) -> Any:

@@ -3,13 +3,32 @@
 #ifdef GPULIB_FFTW
 #include <fftw3.h>
 
+#include <algorithm>
+#include <cstring>
+
 #include "backends/cpu/parallel.hpp"
+#include "core/base/numbers.hpp"
+#include "core/device/dtype.hpp"
 #include "core/device/iteration.hpp"
 
 namespace gpulib::cpu {
 namespace {
 
 constexpr int64_t parallel_points = 1 << 15;
+constexpr int64_t min_banded_length = 32, max_banded_length = 1 << 15;
+constexpr int64_t cache_line = 64, band_bytes = 2 * cache_line, band_points = 1024;
+
+int64_t input_size(const gpulib_transform& job) {
+  return size_of(job.kind == GPULIB_FFT_FROM_REAL ? real_type(job.dtype) : job.dtype);
+}
+int64_t output_size(const gpulib_transform& job) {
+  return size_of(job.kind == GPULIB_FFT_TO_REAL ? real_type(job.dtype) : job.dtype);
+}
+
+/// In bytes. Padding keeps lines aligned, and in different sets of the cache.
+int64_t pitch(int64_t elements, int64_t size, int64_t padding) {
+  return padding == 0 ? elements * size : round_up(elements * size, padding) + padding;
+}
 
 #define FFTW_API(Name, Type, prefix)                                    \
   struct Name {                                                         \
@@ -29,9 +48,14 @@ constexpr int64_t parallel_points = 1 << 15;
 FFTW_API(Single, float, fftwf_);
 FFTW_API(Double, double, fftw_);
 
+using Plans = LruCache<std::shared_ptr<void>>;
+
 /// Estimated rather than measured, so that planning is quick and results are the same on every run.
+/// `padding` is as for pitch().
 template <typename Api>
-std::shared_ptr<void> make_plan(const gpulib_transform& job, int threads) {
+std::shared_ptr<void> make_plan(const gpulib_transform& job, int threads, int64_t padding) {
+  using Real = typename Api::Real;
+  using Complex = typename Api::Complex;
   [[maybe_unused]] static const int ready = Api::init_threads();
   Api::set_threads(threads);
   fftw_iodim64 dimensions[3];
@@ -42,9 +66,9 @@ std::shared_ptr<void> make_plan(const gpulib_transform& job, int threads) {
     input_stride *= job.kind == GPULIB_FFT_TO_REAL ? halved : length;
     output_stride *= job.kind == GPULIB_FFT_FROM_REAL ? halved : length;
   }
-  const fftw_iodim64 batch{job.batch, input_stride, output_stride};
-  using Real = typename Api::Real;
-  using Complex = typename Api::Complex;
+  const fftw_iodim64 batch{job.batch,
+                           pitch(input_stride, input_size(job), padding) / input_size(job),
+                           pitch(output_stride, output_size(job), padding) / output_size(job)};
   const auto plan =
       job.kind == GPULIB_FFT_FROM_REAL
           ? Api::plan_from_real(job.rank, dimensions, 1, &batch, pointer_to<Real>(job.input),
@@ -60,34 +84,132 @@ std::shared_ptr<void> make_plan(const gpulib_transform& job, int threads) {
   return {plan, Api::destroy};
 }
 
+/// The plan serves for other data that is aligned alike.
 template <typename Api>
-void transform_with(LruCache<std::shared_ptr<void>>& plans, const gpulib_transform& job) {
-  const int threads = sizes_of(job).input * job.batch >= parallel_points ? thread_count() : 1;
-  // A plan may be reused only on data that is aligned alike.
-  const Hash key = Hash()
-                       .add(job.dtype)
-                       .add(job.kind)
-                       .add(job.batch)
-                       .add(threads)
-                       .add(job.input % 64)
-                       .add(job.output % 64)
-                       .add_items(std::span(job.lengths, job.rank));
-  const auto plan = static_cast<typename Api::Plan>(
-      plans.get(key, [&] { return make_plan<Api>(job, threads); }).get());
+void* find_plan(Plans& plans, const gpulib_transform& job, int threads, int64_t padding = 0) {
+  const int64_t fields[] = {job.dtype,
+                            job.kind,
+                            job.batch,
+                            threads,
+                            padding,
+                            static_cast<int64_t>(job.input % 64),
+                            static_cast<int64_t>(job.output % 64)};
+  const Hash key = Hash().add_items(std::span(fields)).add_items(std::span(job.lengths, job.rank));
+  return plans.get(key, [&] { return make_plan<Api>(job, threads, padding); }).get();
+}
+
+template <typename Api>
+void execute(void* found, gpulib_fft_kind kind, Address input, Address output) {
   using Real = typename Api::Real;
   using Complex = typename Api::Complex;
-  if (job.kind == GPULIB_FFT_FROM_REAL)
-    return Api::run_from_real(plan, pointer_to<Real>(job.input), pointer_to<Complex>(job.output));
-  if (job.kind == GPULIB_FFT_TO_REAL)
-    return Api::run_to_real(plan, pointer_to<Complex>(job.input), pointer_to<Real>(job.output));
-  Api::run_complex(plan, pointer_to<Complex>(job.input), pointer_to<Complex>(job.output));
+  const auto plan = static_cast<typename Api::Plan>(found);
+  if (kind == GPULIB_FFT_FROM_REAL)
+    return Api::run_from_real(plan, pointer_to<Real>(input), pointer_to<Complex>(output));
+  if (kind == GPULIB_FFT_TO_REAL)
+    return Api::run_to_real(plan, pointer_to<Complex>(input), pointer_to<Real>(output));
+  Api::run_complex(plan, pointer_to<Complex>(input), pointer_to<Complex>(output));
+}
+
+/// Calls move(element, its copy in `band`) for `width` neighbouring columns.
+template <typename Complex, typename Move>
+void each_in_band(Complex* columns, int64_t length, int64_t inner, int64_t width, Complex* band,
+                  int64_t band_pitch, Move move) {
+  constexpr int64_t rows_ahead = 16;
+  for (int64_t i = 0; i < length; ++i) {
+    Complex* row = columns + i * inner;
+    for (int64_t at = 0; at <= band_bytes; at += cache_line)
+      __builtin_prefetch(pointer_to(address_of(row) + rows_ahead * inner * sizeof(Complex) + at));
+    for (int64_t column = 0; column < width; ++column)
+      move(row[column], band[column * band_pitch + i]);
+  }
+}
+
+/// Transforms the middle axis of [lines.batch][length][inner], a band of lines at a time in a
+/// thread's own buffers. An estimated plan would walk the columns one by one, missing the cache.
+template <typename Api>
+void transform_axis(Heap& heap, Plans& plans, const gpulib_transform& lines, int64_t inner) {
+  using Complex = std::complex<typename Api::Real>;
+  const auto [inputs, outputs] = sizes_of(lines);
+  const int64_t width =
+      inner == 1 ? ceil_div(band_points, inputs) : band_bytes / int64_t{sizeof(Complex)};
+  const int64_t in_bytes = inputs * input_size(lines),
+                in_pitch = pitch(inputs, input_size(lines), cache_line);
+  const int64_t out_bytes = outputs * output_size(lines),
+                out_pitch = pitch(outputs, output_size(lines), cache_line);
+  const int64_t own_bytes = width * (in_pitch + out_pitch), across = ceil_div(inner, width);
+  const int64_t bands = inner == 1 ? ceil_div(lines.batch, width) : lines.batch * across;
+  const auto buffers = heap.allocate(own_bytes * thread_count());
+  gpulib_transform band = lines;
+  band.batch = width;
+  band.input = buffers->address();
+  band.output = band.input + width * in_pitch;
+  void* plan = find_plan<Api>(plans, band, 1, cache_line);
+  parallel(bands, [&](int thread, int threads) {
+    const Address in = band.input + thread * own_bytes, out = band.output + thread * own_bytes;
+    std::memset(pointer_to(in), 0, width * in_pitch);
+    for (int64_t index = bands * thread / threads; index < bands * (thread + 1) / threads;
+         ++index) {
+      if (inner == 1) {
+        const int64_t first = index * width, count = std::min(width, lines.batch - first);
+        for (int64_t i = 0; i < count; ++i)
+          std::memcpy(pointer_to(in + i * in_pitch),
+                      pointer_to(lines.input + (first + i) * in_bytes), in_bytes);
+        execute<Api>(plan, lines.kind, in, out);
+        for (int64_t i = 0; i < count; ++i)
+          std::memcpy(pointer_to(lines.output + (first + i) * out_bytes),
+                      pointer_to(out + i * out_pitch), out_bytes);
+        continue;
+      }
+      const int64_t first = index % across * width, count = std::min(width, inner - first);
+      Complex* columns =
+          pointer_to<Complex>(lines.output) + index / across * inputs * inner + first;
+      const int64_t apart = in_pitch / int64_t{sizeof(Complex)};
+      each_in_band(columns, inputs, inner, count, pointer_to<Complex>(in), apart,
+                   [](const Complex& element, Complex& copy) { copy = element; });
+      execute<Api>(plan, lines.kind, in, out);
+      each_in_band(columns, inputs, inner, count, pointer_to<Complex>(out), apart,
+                   [](Complex& element, const Complex& copy) { element = copy; });
+    }
+  });
+}
+
+/// The last axis goes from input to output, and the others are done in place on the complex side.
+template <typename Api>
+void transform_by_axes(Heap& heap, Plans& plans, const gpulib_transform& job) {
+  const bool to_real = job.kind == GPULIB_FFT_TO_REAL;
+  const int64_t complex_points = job.batch * (to_real ? sizes_of(job).input : sizes_of(job).output);
+  const int64_t last = job.lengths[job.rank - 1];
+  int64_t inner = job.kind >= GPULIB_FFT_FROM_REAL ? last / 2 + 1 : last;
+  const gpulib_transform rows{job.dtype, job.kind,  1, {last}, complex_points / inner,
+                              job.input, job.output};
+  if (!to_real) transform_axis<Api>(heap, plans, rows, 1);
+  const Address data = to_real ? job.input : job.output;
+  const gpulib_fft_kind kind =
+      to_real || job.kind == GPULIB_FFT_INVERSE ? GPULIB_FFT_INVERSE : GPULIB_FFT_FORWARD;
+  for (int d = job.rank - 2; d >= 0; inner *= job.lengths[d--]) {
+    transform_axis<Api>(
+        heap, plans,
+        {job.dtype, kind, 1, {job.lengths[d]}, complex_points / inner / job.lengths[d], data, data},
+        inner);
+  }
+  if (to_real) transform_axis<Api>(heap, plans, rows, 1);
+}
+
+template <typename Api>
+void transform_with(Heap& heap, Plans& plans, const gpulib_transform& job) {
+  const bool is_large = sizes_of(job).input * job.batch >= parallel_points;
+  const auto [shortest, longest] = std::ranges::minmax(std::span(job.lengths, job.rank));
+  if (is_large && job.rank > 1 && shortest >= min_banded_length && longest <= max_banded_length)
+    return transform_by_axes<Api>(heap, plans, job);
+  execute<Api>(find_plan<Api>(plans, job, is_large ? thread_count() : 1), job.kind, job.input,
+               job.output);
 }
 
 }  // namespace
 
-bool Fft::transform(const gpulib_transform& job) {
-  job.dtype == GPULIB_COMPLEX64 ? transform_with<Single>(plans_, job)
-                                : transform_with<Double>(plans_, job);
+bool Fft::transform(Heap& heap, const gpulib_transform& job) {
+  job.dtype == GPULIB_COMPLEX64 ? transform_with<Single>(heap, plans_, job)
+                                : transform_with<Double>(heap, plans_, job);
   return true;
 }
 
@@ -95,6 +217,6 @@ bool Fft::transform(const gpulib_transform& job) {
 
 #else
 
-bool gpulib::cpu::Fft::transform(const gpulib_transform&) { return false; }
+bool gpulib::cpu::Fft::transform(Heap&, const gpulib_transform&) { return false; }
 
 #endif

@@ -9,6 +9,7 @@ namespace gpulib::cpu {
 using CodeCache = LruCache<std::unique_ptr<Code>>;
 
 void run_program(Heap& heap, CodeCache& cache, const gpulib_program_run& run);
+void run_compaction(const gpulib_compaction& job);
 void run_scan(const gpulib_scan& scan);
 void run_sort(Heap& heap, const gpulib_sorting& sorting);
 /// False if OpenBLAS is not installed, or the matrices are too large for it.
@@ -17,7 +18,7 @@ bool run_product(const gpulib_product& product);
 /// Transforms by FFTW, if that was built in.
 class Fft {
  public:
-  bool transform(const gpulib_transform& transform);
+  bool transform(Heap& heap, const gpulib_transform& transform);
   int64_t plan_count() const { return static_cast<int64_t>(plans_.size()); }
   void drop_plans() { plans_.clear(); }
 

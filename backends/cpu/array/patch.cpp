@@ -22,7 +22,11 @@ int choose_lanes(const gpulib_program& program) {
 class PatchEmitter {
  public:
   PatchEmitter(Builder& builder, const gpulib_program& program, const Steps& steps)
-      : b_(builder), program_(program), steps_(steps), lanes_(choose_lanes(program)) {}
+      : b_(builder), program_(program), steps_(steps), lanes_(choose_lanes(program)) {
+    for (int i = 0; i < program.operand_count; ++i) {
+      if (steps[i] == Step::streaming && lanes_ * size_of(type_of(i)) >= 16) streamed_ = i;
+    }
+  }
 
   void emit() {
     llvm::Type *pointer = b_.getPtrTy(), *word = b_.getInt64Ty();
@@ -35,30 +39,34 @@ class PatchEmitter {
                            read_word(arguments[0], 3 * i + 1),
                            read_word(arguments[0], 3 * i + 2),
                            {},
+                           {},
                            {}});
     }
     for (int i = 0; i < program_.scalar_count; ++i) scalars_.push_back(read_word(arguments[1], i));
-    count_up(arguments[2], 1, [&](Val row) { emit_row(row, arguments[3]); });
-    if (std::ranges::count(steps_, Step::streaming) > 0)
-      b_.CreateIntrinsic(llvm::Intrinsic::x86_sse_sfence, {}, {});
+    count_up(arguments[2], [&](Val row) {
+      emit_row(row, arguments[3]);
+      return row.like(1);
+    });
+    if (streamed_ >= 0) b_.CreateIntrinsic(llvm::Intrinsic::x86_sse_sfence, {}, {});
     b_.CreateRetVoid();
   }
 
  private:
   struct Operand {
     Val start, row_stride, column_stride;
-    Val in_row;   ///< the position of this row's first column
-    Vals loaded;  ///< its parts, in this vector of columns
+    Val in_row;     ///< the position of this row's first column
+    Vals loaded;    ///< its parts, in this vector of columns
+    Val row_total;  ///< a variable, for an output that reduces the columns
   };
 
-  /// A loop from 0 that runs at least once.
-  void count_up(Val limit, int step, const std::function<void(Val)>& body) {
+  /// A loop from 0 that runs at least once. The body returns its step.
+  void count_up(Val limit, const std::function<Val(Val)>& body) {
     llvm::BasicBlock *before = b_.GetInsertBlock(), *loop = b_.block(), *done = b_.block();
     b_.CreateBr(loop);
     b_.SetInsertPoint(loop);
     llvm::PHINode* index = b_.CreatePHI(limit.type(), 2);
     index->addIncoming(limit.like(0), before);
-    body(b_.wrap(index));
+    const Val step = body(b_.wrap(index));
     const Val next = b_.wrap(index) + step;
     index->addIncoming(next, b_.GetInsertBlock());
     b_.CreateCondBr(less(next, limit), loop, done);
@@ -66,8 +74,11 @@ class PatchEmitter {
   }
 
   DType type_of(int operand) const {
-    return role_of(program_, operand) == Role::reduced ? accumulator_type(program_)
-                                                       : program_.operand_types[operand];
+    for (const gpulib_output& output : outputs_of(program_)) {
+      if (output.operand == operand && output.kind == GPULIB_OUTPUT_REDUCE)
+        return accumulator_type(program_, output);
+    }
+    return program_.operand_types[operand];
   }
   int parts_of(int operand) const { return is_complex(type_of(operand)) ? 2 : 1; }
   llvm::Type* memory_type(int operand) const {
@@ -86,20 +97,19 @@ class PatchEmitter {
                                 static_cast<llvm::Value*>(element)));
   }
 
+  Val stride_of(int operand) const {
+    const Step step = steps_[operand];
+    if (step == Step::general) return operands_[operand].column_stride;
+    return column_.like(step == Step::streaming ? 1 : static_cast<int>(step));
+  }
+
   Val first_position(int operand) const {
-    const Operand& at = operands_[operand];
-    return steps_[operand] == Step::none
-               ? at.in_row
-               : at.in_row +
-                     (steps_[operand] == Step::general ? column_ * at.column_stride : column_);
+    return operands_[operand].in_row + column_ * stride_of(operand);
   }
 
   Val positions(int operand) const {
     const Val lane = b_.constants(64, lanes_, [](int i) { return i; });
-    const Val stride = steps_[operand] == Step::general
-                           ? operands_[operand].column_stride
-                           : column_.like(steps_[operand] != Step::none);
-    return first_position(operand).splat(lanes_) + lane * stride.splat(lanes_);
+    return first_position(operand).splat(lanes_) + lane * stride_of(operand).splat(lanes_);
   }
 
   /// For contiguous data, which has the parts of each element side by side.
@@ -107,42 +117,114 @@ class PatchEmitter {
     return mask ? interleave(Vals(parts_of(operand), mask)) : mask;
   }
 
-  Vals load(int operand, Val mask) const {
+  // Gather and scatter instructions lose to scalar accesses on many processors, so none is used.
+
+  Val load_lanes(int operand, int part, const std::function<Val(int)>& position) const {
+    Val result = b_.wrap(llvm::PoisonValue::get(Builder::vector_of(memory_type(operand), lanes_)));
+    for (int lane = 0; lane < lanes_; ++lane) {
+      result = b_.wrap(b_.CreateInsertElement(
+          result, b_.load(memory_type(operand), address(operand, position(lane), part)), lane));
+    }
+    return result;
+  }
+
+  /// Whole vectors from the first element to the last, and a shuffle.
+  Val load_shuffled(int operand, int stride) const {
+    const int reach = std::abs(stride) * (lanes_ - 1) + 1, lowest = stride < 0 ? 1 - reach : 0;
+    const int last_piece = std::abs(stride) - 1, last_start = reach - lanes_;
+    Vals pieces;
+    for (int piece = 0; piece <= last_piece; ++piece) {
+      const int start = lowest + (piece == last_piece ? last_start : piece * lanes_);
+      pieces.push_back(b_.load(Builder::vector_of(memory_type(operand), lanes_),
+                               address(operand, first_position(operand) + start)));
+    }
+    return concatenate(pieces).pick(lanes_, [&](int lane) {
+      const int at = lane * stride - lowest;
+      return at < last_piece * lanes_ ? at : at - last_start + last_piece * lanes_;
+    });
+  }
+
+  Val load_part(int operand, int part, Val mask) const {
+    const Step step = steps_[operand];
+    const Val first = first_position(operand), stride = stride_of(operand);
     llvm::Type* type = memory_type(operand);
+    if (step == Step::none) return b_.load(type, address(operand, first, part)).splat(lanes_);
+    if (mask) {
+      const Val lanes =
+          b_.spill(b_.wrap(llvm::Constant::getNullValue(Builder::vector_of(type, lanes_))));
+      b_.for_each_bit(mask.to_mask(), [&](Val lane) {
+        b_.store(b_.load(type, address(operand, first + lane.resize(64) * stride, part)),
+                 b_.spilled_lane(lanes, lane));
+      });
+      return b_.load(Builder::held_type(lanes), lanes);
+    }
+    if (step != Step::general && parts_of(operand) == 1)
+      return load_shuffled(operand, static_cast<int>(step));
+    Val position = first;
+    return load_lanes(operand, part,
+                      [&](int) { return std::exchange(position, position + stride); });
+  }
+
+  /// Processors look less far ahead than this by themselves, and stop at the end of a page.
+  void prefetch(int operand) const {
+    constexpr int distance = 2048, cache_line = 64;
+    const auto stride = static_cast<int>(steps_[operand]);
+    for (int at = 0;
+         stride <= max_shuffled_stride && at < stride * lanes_ * size_of(type_of(operand));
+         at += cache_line)
+      b_.prefetch(b_.offset(address(operand, first_position(operand)), distance + at));
+  }
+
+  Vals load(int operand, Val mask) const {
     const int parts = parts_of(operand);
     Val whole;
     if (steps_[operand] == Step::unit) {
-      whole = b_.load(Builder::vector_of(type, parts * lanes_),
+      whole = b_.load(Builder::vector_of(memory_type(operand), parts * lanes_),
                       address(operand, first_position(operand)), part_mask(operand, mask));
     }
     Vals values;
     for (int part = 0; part < parts; ++part) {
-      const Val value =
-          whole ? whole.pick(lanes_, [&](int i) { return i * parts + part; })
-          : steps_[operand] == Step::none
-              ? b_.load(type, address(operand, first_position(operand), part)).splat(lanes_)
-              : b_.gather(type, address(operand, positions(operand), part), mask);
-      values.push_back(value);
+      values.push_back(whole ? whole.pick(lanes_, [&](int i) { return i * parts + part; })
+                             : load_part(operand, part, mask));
     }
     return values;
   }
 
-  void scatter(int operand, const Vals& parts, Val where, Val mask) const {
-    for (int part = 0; part < parts_of(operand); ++part)
-      b_.CreateMaskedScatter(parts[part], address(operand, where, part), llvm::Align(1), mask);
+  Val gather(int operand, int part, Val where) const {
+    const Val spilled = b_.spill(where);
+    return load_lanes(operand, part, [&](int lane) {
+      return b_.load(b_.getInt64Ty(), b_.spilled_lane(spilled, b_.integer(32, lane)));
+    });
+  }
+
+  /// In the order of the lanes. `combine` is as for GPULIB_OUTPUT_SCATTER.
+  void scatter(int operand, const Vals& parts, Val where, Val mask, int combine = 0) const {
+    const Val places = b_.spill(where);
+    Vals spilled;
+    for (const Val part : parts) spilled.push_back(b_.spill(part));
+    b_.for_each_bit(mask ? mask.to_mask() : b_.integer(lanes_, -1), [&](Val lane) {
+      const Val place = b_.load(b_.getInt64Ty(), b_.spilled_lane(places, lane));
+      for (int part = 0; part < parts_of(operand); ++part) {
+        const Val value = b_.load(memory_type(operand), b_.spilled_lane(spilled[part], lane));
+        if (combine == 0 || combine == GPULIB_OP_SELECT) {
+          b_.store(value, address(operand, place, part));
+        } else {
+          b_.CreateAtomicRMW(
+              combine == GPULIB_OP_ADD ? llvm::AtomicRMWInst::Add : llvm::AtomicRMWInst::Max,
+              address(operand, place), value, llvm::Align(8), llvm::AtomicOrdering::Monotonic);
+        }
+      }
+    });
   }
 
   void store(int operand, const Vals& parts, Val mask) const {
     if (steps_[operand] == Step::general) return scatter(operand, parts, positions(operand), mask);
     const Val value = interleave(parts), target = address(operand, first_position(operand));
-    if (mask || steps_[operand] != Step::streaming)
-      return b_.store(value, target, part_mask(operand, mask));
-    llvm::StoreInst* streamed = b_.CreateAlignedStore(
-        value, target, llvm::Align(std::min(value.lanes() * value.bits() / 8, 64)));
-    streamed->setMetadata(
-        llvm::LLVMContext::MD_nontemporal,
-        llvm::MDNode::get(b_.getContext(), llvm::ConstantAsMetadata::get(b_.getInt32(1))));
+    if (mask || operand != streamed_) return b_.store(value, target, part_mask(operand, mask));
+    b_.stream(value, target, streamed_alignment());
   }
+
+  int streamed_alignment() const { return std::min(lanes_ * size_of(type_of(streamed_)), 64); }
 
   Val emit_instruction(const gpulib_instruction& instruction, Val inside) {
     const auto slot = static_cast<int>(instruction.slot);
@@ -159,9 +241,7 @@ class PatchEmitter {
       case GPULIB_OP_LOAD: return from_memory(operands_[slot].loaded[instruction.part], slot);
       case GPULIB_OP_GATHER:
         return from_memory(
-            b_.gather(memory_type(slot),
-                      address(slot, select(inside, arguments[0], arguments[0].like(0)),
-                              instruction.part)),
+            gather(slot, instruction.part, select(inside, arguments[0], arguments[0].like(0))),
             slot);
       default:
         return emit_primitive(instruction, program_.instructions[instruction.arguments[0]].type,
@@ -169,28 +249,23 @@ class PatchEmitter {
     }
   }
 
-  Val combine(Val a, Val b) const {
-    return emit_binary(program_.outputs[0].combine, accumulator_type(program_), a, b);
+  Val combine(const gpulib_output& output, Val a, Val b) const {
+    return emit_binary(output.combine, accumulator_type(program_, output), a, b);
   }
 
   void emit_output(const gpulib_output& output, Val mask) {
     Vals parts = {to_memory(values_[output.value])};
     if (output.imaginary >= 0) parts.push_back(values_[output.imaginary]);
     if (output.kind == GPULIB_OUTPUT_STORE) return store(output.operand, parts, mask);
-    if (row_total_) {
-      const Val before = b_.load(parts[0].type(), row_total_), after = combine(before, parts[0]);
-      return b_.store(mask ? select(mask, after, before) : after, row_total_);
+    if (const Val total = operands_[output.operand].row_total) {
+      const Val before = b_.load(parts[0].type(), total), after = combine(output, before, parts[0]);
+      return b_.store(mask ? select(mask, after, before) : after, total);
     }
     if (output.kind == GPULIB_OUTPUT_REDUCE)
-      return store(output.operand, {combine(load(output.operand, mask)[0], parts[0])}, mask);
+      return store(output.operand, {combine(output, load(output.operand, mask)[0], parts[0])},
+                   mask);
     const Val chosen = mask ? mask & values_[output.condition] : values_[output.condition];
-    if (output.combine == 0) return scatter(output.operand, parts, values_[output.index], chosen);
-    b_.for_each_bit(chosen.to_mask(), [&](Val lane) {
-      b_.CreateAtomicRMW(
-          output.combine == GPULIB_OP_ADD ? llvm::AtomicRMWInst::Add : llvm::AtomicRMWInst::Max,
-          address(output.operand, values_[output.index].lane(lane)), parts[0].lane(lane),
-          llvm::Align(8), llvm::AtomicOrdering::Monotonic);
-    });
+    scatter(output.operand, parts, values_[output.index], chosen, output.combine);
   }
 
   // The arithmetic is emitted once; only the accesses have a second, masked form for a row's end.
@@ -201,7 +276,9 @@ class PatchEmitter {
     const auto load_all = [&](Val mask) {
       Vals all;
       for (int i = 0; i < program_.operand_count; ++i) {
-        if (role_of(program_, i) == Role::loaded) all.append(load(i, mask));
+        if (role_of(program_, i) != Role::loaded) continue;
+        if (!mask) prefetch(i);
+        all.append(load(i, mask));
       }
       return all;
     };
@@ -222,40 +299,56 @@ class PatchEmitter {
     b_.either(full, [&] { return emit_outputs({}); }, [&] { return emit_outputs(inside); });
   }
 
+  void start_total(const gpulib_output& output) {
+    const DType type = accumulator_type(program_, output);
+    const Val identity = b_.integer(64, static_cast<int64_t>(identity_bits(output.combine, type)));
+    operands_[output.operand].row_total = b_.spill(from_bits(identity, type).splat(lanes_));
+  }
+
+  void finish_total(const gpulib_output& output) {
+    const Operand& operand = operands_[output.operand];
+    Val total = b_.load(Builder::held_type(operand.row_total), operand.row_total);
+    for (int half = lanes_ / 2; half > 1; half /= 2)
+      total = combine(output, total.slice(0, half), total.slice(half, half));
+    const Val target = address(output.operand, operand.in_row);
+    b_.store(combine(output, b_.load(memory_type(output.operand), target),
+                     combine(output, total.lane(0), total.lane(1))),
+             target);
+  }
+
+  /// How many columns bring the streamed output to a boundary, or a whole vector if it is at one.
+  Val first_step() const {
+    const Val start =
+        operands_[streamed_].start + operands_[streamed_].in_row * size_of(type_of(streamed_));
+    const Val gap = (-start & (streamed_alignment() - 1)) / size_of(type_of(streamed_));
+    return select(equal(gap, 0), gap.like(lanes_), gap);
+  }
+
   void emit_row(Val row, Val columns) {
     for (Operand& operand : operands_) operand.in_row = row * operand.row_stride;
-    const gpulib_output& output = program_.outputs[0];
-    Val total;
-    if (is_reduction(program_) && steps_[output.operand] == Step::none) {
-      const DType type = accumulator_type(program_);
-      total =
-          from_bits(b_.integer(64, static_cast<int64_t>(identity_bits(output.combine, type))), type)
-              .splat(lanes_);
-      row_total_ = b_.variable(total.type());
-      b_.store(total, row_total_);
-    }
-    count_up(columns, lanes_, [&](Val column) {
+    const bool has_totals =
+        is_reduction(program_) && steps_[program_.outputs[0].operand] == Step::none;
+    const auto totals = outputs_of(program_).first(has_totals ? program_.output_count : 0);
+    for (const gpulib_output& output : totals) start_total(output);
+    const Val step = b_.spill(streamed_ < 0 ? columns.like(lanes_) : first_step());
+    count_up(columns, [&](Val column) {
       column_ = column;
-      emit_columns(columns - column);
+      const Val taken = b_.load(columns.type(), step);
+      b_.store(columns.like(lanes_), step);
+      emit_columns(streamed_ < 0 ? columns - column : minimum(columns - column, taken));
+      return taken;
     });
-    if (!total) return;
-    total = b_.load(total.type(), row_total_);
-    for (int half = lanes_ / 2; half > 1; half /= 2)
-      total = combine(total.slice(0, half), total.slice(half, half));
-    const Val target = address(output.operand, operands_[output.operand].in_row);
-    b_.store(combine(b_.load(memory_type(output.operand), target),
-                     combine(total.lane(0), total.lane(1))),
-             target);
+    for (const gpulib_output& output : totals) finish_total(output);
   }
 
   Builder& b_;
   const gpulib_program& program_;
   const Steps& steps_;
   int lanes_;
+  int streamed_ = -1;  ///< the one output that bypasses the caches, since only one can be aligned
   std::vector<Operand> operands_;
   std::vector<Val> scalars_, values_;
   Val column_;
-  Val row_total_;  ///< a variable, if the columns are reduced
 };
 
 }  // namespace

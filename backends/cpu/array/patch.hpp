@@ -18,11 +18,14 @@ struct PatchOperand {
 using PatchFunction = void(const PatchOperand* operands, const uint64_t* scalars, int64_t rows,
                            int64_t columns);
 
-enum class Step : uint8_t {
+inline constexpr int max_shuffled_stride = 4;
+
+/// From -1 to max_shuffled_stride, the stride itself.
+enum class Step : int8_t {
   none,
   unit,
-  general,
-  streaming  ///< unit, aligned, and too large to be worth caching
+  general = max_shuffled_stride + 1,
+  streaming  ///< unit, and too large to be worth caching
 };
 
 /// How each operand moves from column to column.

@@ -82,6 +82,11 @@ Val emit_math(uint64_t function, const Vals& arguments) {
                              intrinsic::rint}[function]);
   }
   Builder& builder = x.builder();
+  if (function == GPULIB_MATH_hypot && x.bits() == 32) {
+    const Val a = x.to_float(64), b = arguments[1].to_float(64), infinity = x.like_real(INFINITY);
+    return select(equal(magnitude(x), infinity) | equal(magnitude(arguments[1]), infinity),
+                  infinity, (a * a + b * b).call(intrinsic::sqrt).to_float(32));
+  }
   const std::string_view name = math_functions[function].name;
   const Val result = builder.sleef(name, accuracy(function, x.bits()), arguments);
   const Val outside = outside_sleef_domain(function, arguments, result);

@@ -1,7 +1,10 @@
 // Cuts a run into patches and shares them among threads. How it is cut depends only on its shape,
 // so a reduction gives the same bits on any number of threads.
 #include <algorithm>
+#include <atomic>
+#include <boost/container/static_vector.hpp>
 
+#include "backends/cpu/array/accumulators.hpp"
 #include "backends/cpu/array/operations.hpp"
 #include "backends/cpu/array/patch.hpp"
 #include "backends/cpu/parallel.hpp"
@@ -14,8 +17,8 @@ namespace {
 // In units of one element of a simple program.
 constexpr int64_t patch_work = 1 << 14, parallel_work = 1 << 16;
 constexpr int64_t short_row = 8, transposed_columns = 64, accumulated_columns = 2048;
-constexpr int64_t wanted_tasks = 128;
-constexpr int64_t streaming_bytes = int64_t{32} << 20;
+constexpr int64_t wanted_tasks = 128, min_terms_per_split = 64;
+constexpr size_t max_reductions = 4;
 
 template <typename T>
 using Small = boost::container::small_vector<T, 8>;
@@ -31,25 +34,6 @@ int64_t work_per_element(const gpulib_program& program) {
   return eighths / 8;
 }
 
-/// Folds each point's `splits` accumulators, and stores the result.
-template <typename Total, typename Result>
-void finish_points(const gpulib_program_run& run, const Total* totals, int64_t splits,
-                   int64_t begin, int64_t end) {
-  const gpulib_output& output = run.program->outputs[0];
-  const gpulib_operand& target = run.operands[output.operand];
-  const Subspace kept(run, ~run.reduced);
-  for (int64_t point = begin; point < end; ++point) {
-    Total total = totals[point];
-    for (int64_t split = 1; split < splits; ++split) {
-      total = from_bits<Total>(compute_primitive(output.combine, 0, accumulator_type(*run.program),
-                                                 to_bits(total),
-                                                 to_bits(totals[split * kept.size() + point])));
-    }
-    pointer_to<Result>(target.address)[target.offset + kept.displacement(point, target)] =
-        static_cast<Result>(total);
-  }
-}
-
 class ProgramRunner {
  public:
   ProgramRunner(Heap& heap, const gpulib_program_run& run)
@@ -61,13 +45,16 @@ class ProgramRunner {
     tiled_ = run;
     tiled_.extents = tiles_.data();
     const int64_t kept_tiles = Subspace(tiled_, ~run.reduced).size();
-    splits_ = std::min(Subspace(tiled_, run.reduced).size(), ceil_div(wanted_tasks, kept_tiles));
-    if (is_reduction(program_)) make_accumulators(heap);
-    for (int i = 0; i < program_.operand_count; ++i) {
-      steps_.push_back(choose_step(i));
-      const DType type = is_accumulator(i) ? accumulator_type(program_) : program_.operand_types[i];
-      sizes_.push_back(operands_[i].address == 0 ? 1 : size_of(type));
+    splits_ = std::min({Subspace(tiled_, run.reduced).size(), ceil_div(wanted_tasks, kept_tiles),
+                        ceil_div(Subspace(run, run.reduced).size(), min_terms_per_split)});
+    for (int i = 0; i < program_.operand_count; ++i)
+      sizes_.push_back(operands_[i].address == 0 ? 1 : size_of(program_.operand_types[i]));
+    for (const gpulib_output& output : outputs_of(program_)) {
+      if (output.kind != GPULIB_OUTPUT_REDUCE) break;
+      operands_[output.operand] = accumulators_.emplace_back(heap, run, output, splits_).operand();
+      sizes_[output.operand] = size_of(accumulator_type(program_, output));
     }
+    for (int i = 0; i < program_.operand_count; ++i) steps_.push_back(choose_step(i));
   }
 
   void run(CodeCache& cache) {
@@ -78,33 +65,33 @@ class ProgramRunner {
     };
     PatchFunction* function = cache.get(key, compile)->entry<PatchFunction>();
     const Subspace kept(tiled_, ~run_.reduced), reduced(tiled_, run_.reduced);
-    parallel_ranges(kept.size() * splits_, Subspace(run_, ~0U).size() * work_ >= parallel_work,
-                    [&](int64_t begin, int64_t end) {
-                      for (int64_t task = begin; task < end; ++task) {
-                        const int64_t split = task / kept.size();
-                        for (int64_t turn = reduced.size() * split / splits_;
-                             turn < reduced.size() * (split + 1) / splits_; ++turn) {
-                          run_patch(function, task % kept.size(), turn, split);
-                        }
-                      }
-                    });
-    if (accumulators_) finish();
+    const auto run_task = [&](int64_t task) {
+      const int64_t split = task / kept.size();
+      for (int64_t turn = reduced.size() * split / splits_;
+           turn < reduced.size() * (split + 1) / splits_; ++turn)
+        run_patch(function, task % kept.size(), turn, split);
+    };
+    if (Subspace(run_, ~0U).size() * work_ >= parallel_work && !is_ordered_) {
+      // What a thread touched last is still in its caches, so large runs take turns to go
+      // backwards.
+      static std::atomic<unsigned> large_runs;
+      parallel_tasks(kept.size() * splits_, large_runs++ % 2 == 1, std::ref(run_task));
+    } else {
+      for (int64_t task = 0; task < kept.size() * splits_; ++task) run_task(task);
+    }
+    for (const Accumulators& totals : accumulators_) totals.finish();
   }
 
  private:
-  bool is_accumulator(int operand) const {
-    return is_reduction(program_) && operand == program_.outputs[0].operand;
-  }
-
   void choose_patch() {
     column_ = run_.rank - 1;
     row_ = run_.rank - 2;
-    if (row_ >= 0 && run_.extents[column_] < short_row &&
+    if (row_ >= 0 && !is_ordered_ && run_.extents[column_] < short_row &&
         run_.extents[row_] > run_.extents[column_])
       std::swap(row_, column_);
     const int64_t elements = std::max<int64_t>(patch_work / work_ / 64, 1) * 64;
     columns_ = std::min(run_.extents[column_], elements);
-    for (int d = run_.rank - 1; d >= 0; --d) {
+    for (int d = run_.rank - 1; d >= 0 && !is_ordered_; --d) {
       // An operand that is contiguous down the columns is read in blocks that stay in the cache.
       const bool transposed = std::ranges::any_of(operands_, [&](const gpulib_operand& operand) {
         return operand.address != 0 && std::abs(operand.strides[column_]) > 1 &&
@@ -123,35 +110,21 @@ class ProgramRunner {
     if (row_ >= 0) tiles_[row_] = ceil_div(run_.extents[row_], rows_);
   }
 
-  void make_accumulators(Heap& heap) {
-    accumulator_strides_.resize(run_.rank);
-    for (int d = run_.rank - 1; d >= 0; --d) {
-      if (!(run_.reduced >> d & 1))
-        accumulator_strides_[d] = std::exchange(kept_points_, kept_points_ * run_.extents[d]);
-    }
-    const DType type = accumulator_type(program_);
-    const gpulib_output& output = program_.outputs[0];
-    accumulators_ = heap.allocate(kept_points_ * splits_ * size_of(type));
-    operands_[output.operand] = {accumulators_->address(), 0, 0, accumulator_strides_.data()};
-    visit_wide(type, [&]<typename Total>(Total) {
-      std::fill_n(pointer_to<Total>(accumulators_->address()), kept_points_ * splits_,
-                  from_bits<Total>(identity_bits(output.combine, type)));
-    });
-  }
-
   Step choose_step(int index) const {
     const gpulib_operand& operand = operands_[index];
     const int64_t stride = operand.strides[column_];
-    if (stride != 1) return stride == 0 ? Step::none : Step::general;
+    if (stride != 1) {
+      const bool has_step = stride == 0 || (stride >= -1 && stride <= max_shuffled_stride &&
+                                            role_of(program_, index) == Role::loaded);
+      return has_step ? static_cast<Step>(stride) : Step::general;
+    }
     const int size = size_of(program_.operand_types[index]);
-    if (Subspace(run_, ~0U).size() * size < streaming_bytes ||
+    if (Subspace(run_, ~0U).size() * size <= max_cached_output() ||
         role_of(program_, index) != Role::stored)
       return Step::unit;
-    uint64_t alignment = operand.address + operand.offset * size;
-    for (int d = 0; d < run_.rank; ++d) alignment |= d == column_ ? 0 : operand.strides[d] * size;
     const bool also_read =
         std::ranges::count(operands_, operand.address, &gpulib_operand::address) > 1;
-    return alignment % 64 == 0 && !also_read ? Step::streaming : Step::unit;
+    return also_read || operand.address % size != 0 ? Step::unit : Step::streaming;
   }
 
   void run_patch(PatchFunction* function, int64_t kept_tile, int64_t reduced_tile,
@@ -165,7 +138,9 @@ class ProgramRunner {
     Small<PatchOperand> patch;
     for (int i = 0; i < program_.operand_count; ++i) {
       const gpulib_operand& operand = operands_[i];
-      int64_t position = operand.offset + (is_accumulator(i) ? split * kept_points_ : 0);
+      int64_t position = operand.offset + (split > 0 && role_of(program_, i) == Role::reduced
+                                               ? split * accumulators_[0].points()
+                                               : 0);
       for (int d = 0; d < run_.rank; ++d) position += corner[d] * operand.strides[d];
       patch.push_back({static_cast<int64_t>(operand.address) + position * sizes_[i],
                        row_ < 0 ? 0 : operand.strides[row_], operand.strides[column_]});
@@ -175,29 +150,17 @@ class ProgramRunner {
              std::min(columns_, run_.extents[column_] - corner[column_]));
   }
 
-  void finish() const {
-    visit_wide(accumulator_type(program_), [&]<typename Total>(Total) {
-      visit_real(program_.operand_types[program_.outputs[0].operand], [&]<typename Result>(Result) {
-        parallel_ranges(kept_points_, kept_points_ * splits_ >= parallel_work / 16,
-                        [&](int64_t begin, int64_t end) {
-                          finish_points<Total, Result>(run_,
-                                                       pointer_to<Total>(accumulators_->address()),
-                                                       splits_, begin, end);
-                        });
-      });
-    });
-  }
-
   const gpulib_program_run& run_;
   const gpulib_program& program_;
   int64_t work_ = work_per_element(program_);
+  bool is_ordered_ = program_.outputs[0].combine == GPULIB_OP_SELECT;
   Small<gpulib_operand> operands_;
-  Small<int64_t> tiles_, sizes_, accumulator_strides_;
+  Small<int64_t> tiles_, sizes_;
   gpulib_program_run tiled_{};  ///< the run, with a point for each patch
   Steps steps_;
   int row_ = 0, column_ = 0;  ///< dimensions; there is no row dimension at rank 1
-  int64_t rows_ = 1, columns_ = 1, splits_ = 1, kept_points_ = 1;
-  std::unique_ptr<Buffer> accumulators_;
+  int64_t rows_ = 1, columns_ = 1, splits_ = 1;
+  boost::container::static_vector<Accumulators, max_reductions> accumulators_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <memory>
 #include <numeric>
 
 #include "backends/cpu/array/operations.hpp"
@@ -11,7 +12,7 @@
 namespace gpulib::cpu {
 namespace {
 
-constexpr int64_t insertion_length = 24, parallel_length = 1 << 16;
+constexpr int64_t insertion_length = 12, cached_length = 1 << 16, parallel_length = 1 << 16;
 constexpr int max_digit_bits = 11;
 
 /// Keys, and the positions that travel with them unless those are null.
@@ -43,12 +44,63 @@ void insertion_sort(Items<Key> from, Items<Key> to, int64_t length) {
 /// Sorts `data` into `result`, which is `data` or `spare`. Both may be overwritten.
 template <typename Key>
 void sort_items(Items<Key> data, Items<Key> spare, Items<Key> result, int64_t length,
-                bool use_threads) {
-  Key differing = 0;
-  for (int64_t i = 0; i < length; ++i) differing |= data.keys[i] ^ data.keys[0];
-  if (length <= insertion_length || differing == 0) return insertion_sort(data, result, length);
+                bool use_threads);
 
-  const int bits = std::min<int>(max_digit_bits, std::bit_width<uint64_t>(length));
+/// Sorts by two digits from `shift` up, the lower first. That leaves few neighbours out of order.
+template <typename Key>
+void sort_by_two_digits(Items<Key> data, Items<Key> spare, int64_t length, int shift, int bits) {
+  const uint32_t buckets = 1U << bits;
+  const auto next = std::make_unique<uint32_t[]>(2 * size_t{buckets});
+  uint32_t *low = next.get(), *high = low + buckets;
+  for (int64_t i = 0; i < length; ++i) {
+    const Key digits = data.keys[i] >> shift;
+    ++low[digits & (buckets - 1)];
+    ++high[digits >> bits & (buckets - 1)];
+  }
+  for (uint32_t bucket = 0, low_start = 0, high_start = 0; bucket < buckets; ++bucket) {
+    low_start += std::exchange(low[bucket], low_start);
+    high_start += std::exchange(high[bucket], high_start);
+  }
+  for (int64_t i = 0; i < length; ++i)
+    spare.set(low[data.keys[i] >> shift & (buckets - 1)]++, data, i);
+  for (int64_t i = 0; i < length; ++i)
+    data.set(high[spare.keys[i] >> (shift + bits) & (buckets - 1)]++, spare, i);
+}
+
+template <typename Key>
+void sort_in_cache(Items<Key> data, Items<Key> spare, int64_t length, int differing_bits) {
+  const int bits = std::min({max_digit_bits, std::max<int>(std::bit_width<uint64_t>(length) - 1, 6),
+                             (differing_bits + 1) / 2});
+  const int shift = std::max(differing_bits - 2 * bits, 0);
+  sort_by_two_digits(data, spare, length, shift, bits);
+  for (int64_t i = 1; i < length; ++i) {
+    if (data.keys[i - 1] <= data.keys[i]) continue;
+    const auto is_tied = [&, digits = data.keys[i] >> shift](int64_t at) {
+      return data.keys[at] >> shift == digits;
+    };
+    int64_t start = i - 1;
+    while (start > 0 && is_tied(start - 1)) --start;
+    while (i + 1 < length && is_tied(i + 1)) ++i;
+    sort_items(data + start, spare + start, data + start, i + 1 - start, false);
+  }
+}
+
+template <typename Key>
+void sort_items(Items<Key> data, Items<Key> spare, Items<Key> result, int64_t length,
+                bool use_threads) {
+  if (length <= insertion_length) return insertion_sort(data, result, length);
+  Key differing = 0;
+#pragma omp simd reduction(| : differing)
+  for (int64_t i = 0; i < length; ++i) differing |= data.keys[i] ^ data.keys[0];
+  if (length <= cached_length || differing == 0) {
+    if (differing != 0) sort_in_cache(data, spare, length, std::bit_width(differing));
+    if (result.keys == data.keys) return;
+    std::copy_n(data.keys, length, result.keys);
+    if (data.positions) std::copy_n(data.positions, length, result.positions);
+    return;
+  }
+
+  const int bits = std::min<int>(max_digit_bits, std::bit_width<uint64_t>(length) - 10);
   const int shift = std::max<int>(std::bit_width(differing) - bits, 0);
   const int64_t buckets = int64_t{1} << bits,
                 shares = use_threads && length >= parallel_length ? thread_count() : 1;
@@ -74,19 +126,9 @@ void sort_items(Items<Key> data, Items<Key> spare, Items<Key> result, int64_t le
   const auto sort_range = [&](int64_t start, int64_t end, bool threads) {
     sort_items(spare + start, data + start, result + start, end - start, threads);
   };
-  if (shares == 1) {
-    // Runs of small buckets are nearly in order already, and take one pass of insertion.
-    int64_t unsorted = 0;
-    for (int64_t bucket = 0, start = 0; bucket < buckets; start = ends[bucket++]) {
-      if (ends[bucket] - start <= insertion_length) continue;
-      insertion_sort(spare + unsorted, result + unsorted, start - unsorted);
-      sort_range(start, unsorted = ends[bucket], false);
-    }
-    return insertion_sort(spare + unsorted, result + unsorted, length - unsorted);
-  }
   const auto sort_bucket = [&](int64_t bucket, bool dominant) {
     const int64_t start = bucket == 0 ? 0 : ends[bucket - 1];
-    if ((ends[bucket] - start > length / shares / 2) == dominant)
+    if ((shares > 1 && ends[bucket] - start > length / shares / 2) == dominant)
       sort_range(start, ends[bucket], dominant);
   };
   for (int64_t bucket = 0; bucket < buckets; ++bucket) sort_bucket(bucket, true);

@@ -263,9 +263,8 @@ Vals Builder::attempt(const std::function<Vals(llvm::BasicBlock*)>& fast,
 }
 
 void Builder::for_each_bit(Val mask, const std::function<void(Val)>& body) {
-  const Val slot = variable(mask.type());
+  const Val slot = spill(mask);
   llvm::BasicBlock *head = block(), *done = block();
-  store(mask, slot);
   CreateBr(head);
   SetInsertPoint(head);
   const Val rest = load(mask.type(), slot);
@@ -280,6 +279,16 @@ Val Builder::variable(llvm::Type* type) {
   const InsertPointGuard guard(*this);
   SetInsertPoint(&function_->getEntryBlock(), function_->getEntryBlock().begin());
   return wrap(CreateAlloca(type));
+}
+
+Val Builder::spill(Val value) {
+  const Val slot = variable(value.type());
+  store(value, slot);
+  return slot;
+}
+
+Val Builder::spilled_lane(Val variable, Val lane) {
+  return offset(variable, lane.resize(64) * (held_type(variable)->getScalarSizeInBits() / 8));
 }
 
 Val Builder::load(llvm::Type* type, Val pointer, Val mask) {

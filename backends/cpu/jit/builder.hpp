@@ -148,6 +148,9 @@ class Builder : public llvm::IRBuilder<> {
 
   /// A stack slot, which becomes a register if it is only loaded and stored whole.
   Val variable(llvm::Type* type);
+  /// A variable that starts with this value, and the address of one lane of it.
+  Val spill(Val value);
+  Val spilled_lane(Val variable, Val lane);
   static llvm::Type* held_type(Val variable) {
     return llvm::cast<llvm::AllocaInst>(static_cast<llvm::Value*>(variable))->getAllocatedType();
   }
@@ -162,6 +165,10 @@ class Builder : public llvm::IRBuilder<> {
   /// A store of whole vectors that bypasses the caches, to a pointer aligned to 16 or more.
   void stream(Val value, Val pointer, int alignment);
   Val is_aligned(Val pointer, int alignment);
+  void prefetch(Val pointer) {
+    CreateIntrinsic(llvm::Intrinsic::prefetch, {getPtrTy()},
+                    {pointer, getInt32(0), getInt32(3), getInt32(1)});
+  }
   Val gather(llvm::Type* element, Val pointers, Val mask = {});
 
   /// Applies `function` to pieces of `lanes` lanes, padding if there are fewer.

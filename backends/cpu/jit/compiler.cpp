@@ -87,12 +87,15 @@ Isa target_isa() {
   return isa;
 }
 
+bool has_fast_divider() { return target_isa() == Isa::avx512 && __builtin_cpu_is("amd"); }
+
 const Hash& compiler_key() {
   static const Hash key = [] {
     std::error_code replaced;  // an upgrade may have removed the file
     const auto plugin = own_location();
     return Hash()
         .add(processor())
+        .add(has_fast_divider())
         .add(std::filesystem::file_size(plugin, replaced))
         .add(std::filesystem::last_write_time(plugin, replaced).time_since_epoch().count());
   }();

@@ -14,6 +14,8 @@ enum class Isa : uint8_t { sse2, avx2, avx512 };
 /// The best that the processor has, or a lower one named by GPULIB_CPU_ISA.
 Isa target_isa();
 inline int vector_bytes() { return 16 << static_cast<int>(target_isa()); }
+/// Whether dividing doubles, or taking their roots, costs only a few multiplications' time.
+bool has_fast_divider();
 
 class Builder;
 

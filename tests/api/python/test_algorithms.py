@@ -114,3 +114,14 @@ def test_random_numbers(dtype):
     normal = np.sqrt(-2 * np.log(1 - first)) * np.exp(2j * np.pi * second)
     close(stream.standard_normal(count, dtype=dtype), normal.view(float).astype(dtype))
     assert abs(normal.view(float).std() - 1) < 0.01
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("shape", [(1, 300, 250), (3, 129, 97), (1, 33, 40, 62)])
+def test_large_transforms_of_several_axes(shape, dtype):
+    real = sample(shape, dtype)
+    signal = real + 1j * sample(shape, dtype, 1)
+    options = {"axes": tuple(range(1, len(shape))), "s": shape[1:]}
+    for name, host in (("fftn", signal), ("ifftn", signal), ("rfftn", real), ("irfftn", signal)):
+        expected = getattr(np.fft, name)(host, **options)
+        close(getattr(gp.fft, name)(gp.asarray(host), **options), expected)

@@ -73,3 +73,43 @@ def test_rearrangement():
     same(gp.reshape(gp.ones((2,) * 12).T + 1, (-1,)), np.full(4096, 2.0))
     with pytest.raises(ValueError, match="broadcast view"):
         gp.broadcast_to(x, (2, 4, 5, 6))[...] = 1
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float32", "float64", "complex64"])
+@pytest.mark.parametrize("count", [300, 30_000])
+def test_sparse_and_dense_scatters_into_a_view(count, dtype):
+    host, values = sample((9000, 2), dtype), sample(count, dtype, 1)
+    index = np.random.default_rng(count).integers(-100, count // 4, count)
+    x = gp.asarray(host)
+    x[::-1, 1][gp.asarray(index)] = gp.asarray(values)
+    host[::-1, 1][index] = values
+    same(x, host)
+
+
+@pytest.mark.parametrize("count", [1, 4095, 4097, 300_001])
+def test_nonzero_across_chunks(count):
+    for share in (0, 0.01, 0.6, 1):
+        mask = np.random.default_rng(count).random(count + 1) < share
+        same(gp.nonzero(gp.asarray(mask)[1:])[0], np.nonzero(mask[1:])[0])
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "float64", "complex64"])
+@pytest.mark.parametrize("step", [-2, -1, 2, 3, 4, 5])
+def test_strided_reads_and_writes(step, dtype):
+    host = sample(1001, dtype)
+    x = gp.asarray(host)
+    same(x[::step] + 1, host[::step] + 1)
+    x[::step] += 2
+    host[::step] += 2
+    same(x, host)
+
+
+@pytest.mark.backends("cpu", "cuda")
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "complex64"])
+def test_an_output_too_large_for_the_caches_at_any_alignment(dtype):
+    side = 7333 // np.dtype(dtype).itemsize
+    row = gp.asarray(sample(side, dtype))
+    x = gp.zeros((7333, side + 2), dtype=dtype)
+    x[:, 1:-1] = row
+    assert gp.all(x[:, 1:-1] == row)
+    assert not gp.any(x[:, :: side + 1])

@@ -137,6 +137,16 @@ def test_sorting_is_stable(shape, dtype):
     same(gp.argsort(x, descending=True), reversed_order)
 
 
+@pytest.mark.backends("cpu", "cuda")
+@pytest.mark.parametrize("dtype", ["uint32", "uint64"])
+@pytest.mark.parametrize("shape", [(3_000_001,), (7, 70_001), (500, 1001)])
+def test_sorting_keys_of_every_magnitude(shape, dtype):
+    rng, bits = np.random.default_rng(3), np.iinfo(dtype).bits
+    host = rng.integers(0, 2**bits, shape, dtype) >> rng.integers(0, bits, shape, dtype)
+    same(gp.sort(gp.asarray(host)), np.sort(host))
+    same(gp.argsort(gp.asarray(host)), np.argsort(host, kind="stable"))
+
+
 def test_searching_and_sets():
     host = sample((7, 11), "int32")
     x, ordered = gp.asarray(host), np.sort(host[0])

@@ -19,13 +19,11 @@ bool uses_avx512(Val value) {
 
 Val fused(Val a, Val b, Val c) { return a.call(intrinsic::fma, {b, c}); }
 
-/// The divider takes longer over doubles than Newton's method does, and divisions need it too.
-/// From a root and half its reciprocal that are almost right, the last step rounds correctly
-/// (Markstein).
-Val square_root(Val x) {
-  constexpr int register_lanes = 8;
-  if (x.bits() != 64 || x.lanes() < register_lanes || target_isa() != Isa::avx512)
-    return x.call(intrinsic::sqrt);
+constexpr int register_lanes = 8;
+
+/// Newton's method for doubles. From a root and half its reciprocal that are almost right, the last
+/// step rounds correctly (Markstein).
+Val root_without_divider(Val x) {
   Builder& b = x.builder();
   const auto by_newton = [&] {
     const Val estimate = b.in_pieces(register_lanes, {&x, 1}, [&](const Vals& piece) {
@@ -47,6 +45,16 @@ Val square_root(Val x) {
     excess = maximum(excess.slice(0, half), excess.slice(half, half));
   return b.either(all(less(excess, excess.like(highest - lowest))), by_newton,
                   [&] { return Vals{x.call(intrinsic::sqrt)}; })[0];
+}
+
+/// Divisions need the divider too, so it gets none of the roots of doubles, or half if it is fast.
+Val square_root(Val x) {
+  const int half = x.lanes() / 2;
+  if (x.bits() != 64 || half < register_lanes || target_isa() != Isa::avx512)
+    return x.call(intrinsic::sqrt);
+  if (!has_fast_divider()) return root_without_divider(x);
+  return concatenate(std::array{x.slice(0, half).call(intrinsic::sqrt),
+                                root_without_divider(x.slice(half, half))});
 }
 
 /// Within one unit in the last place.

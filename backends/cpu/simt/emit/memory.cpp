@@ -154,11 +154,8 @@ void Emitter::prefetch(const Op& op, const Rows& rows, Val pointer) {
   if (op.space == Space::shared || rows.stride == 0) return;
   const int64_t distance =
       std::min<int64_t>(rows.stride * geometry_.block[0] * blocks_ahead, max_distance);
-  for (int64_t at = 0; at < rows.stride * rows.lanes; at += cache_line) {
-    b_.CreateIntrinsic(
-        llvm::Intrinsic::prefetch, {b_.getPtrTy()},
-        {b_.offset(pointer, distance + at), b_.getInt32(0), b_.getInt32(3), b_.getInt32(1)});
-  }
+  for (int64_t at = 0; at < rows.stride * rows.lanes; at += cache_line)
+    b_.prefetch(b_.offset(pointer, distance + at));
 }
 
 void Emitter::store_row(const Op& op, const Rows& rows, Val pointer, Val value, Val lane_flags) {
