@@ -23,6 +23,9 @@ target_include_directories(gpulib_backend_cpu SYSTEM PRIVATE ${llvm_includes})
 target_link_libraries(gpulib_backend_cpu
   PUBLIC gpulib_base PRIVATE OpenMP::OpenMP_CXX ${llvm_archives} ${ZLIB_ARCHIVE} ${ZSTD_ARCHIVE})
 
+# The sort's loops are specialised for keys without positions only at this level.
+set_source_files_properties(array/sort.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+
 if(GPULIB_FFTW)
   foreach(archive fftw3_omp fftw3f_omp fftw3 fftw3f)
     find_library(${archive}_ARCHIVE lib${archive}.a REQUIRED)

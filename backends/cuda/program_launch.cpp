@@ -20,11 +20,6 @@ constexpr int min_turns_per_thread = 4;
 
 bool streams(Role role) { return role == Role::loaded || role == Role::stored; }
 
-bool gathers(const gpulib_program& program) {
-  return std::ranges::count(instructions_of(program), GPULIB_OP_GATHER, &gpulib_instruction::op) >
-         0;
-}
-
 int choose_width(const gpulib_program_run& run) {
   const gpulib_program& program = *run.program;
   int widest = is_reduction(program) || program.instruction_count > 16 ? 4 : 1;
@@ -77,7 +72,7 @@ int64_t choose_columns(const gpulib_program_run& run, const Variant& variant, in
   if (has_transposed_operand(run, variant)) return std::min<int64_t>(columns, 16);
   // A compact tile tends to gather from a compact region.
   if (!is_reduction(*run.program))
-    return run.rank > 1 && run.extents[run.rank - 2] >= 8 && gathers(*run.program)
+    return run.rank > 1 && run.extents[run.rank - 2] >= 8 && has_gather(*run.program)
                ? std::min<int64_t>(columns, 32)
                : columns;
   if (!variant.reduces_last()) return std::min<int64_t>(columns, 32);

@@ -114,6 +114,11 @@ Bits identity_bits(int combine, DType type) {
   return cast_bits(to_bits(start), GPULIB_FLOAT64, type);
 }
 
+bool has_gather(const gpulib_program& program) {
+  return std::ranges::count(instructions_of(program), GPULIB_OP_GATHER, &gpulib_instruction::op) >
+         0;
+}
+
 std::string describe(const gpulib_program& program) {
   constexpr std::array<std::string_view, GPULIB_OP_MATH> names = {
       "",    "",    "index", "load", "gather", "cast", "bitcast", "select", "neg",

@@ -56,6 +56,8 @@ inline bool is_reduction(const gpulib_program& program) {
   return program.outputs[0].kind == GPULIB_OUTPUT_REDUCE;
 }
 
+bool has_gather(const gpulib_program& program);
+
 /// The type in which a reduction folds.
 inline DType accumulator_type(const gpulib_program& program, const gpulib_output& output) {
   return program.instructions[output.value].type;

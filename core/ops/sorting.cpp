@@ -22,7 +22,9 @@ Expr to_key(const Expr& value) {
   if (!is_floating(type))
     return is_signed(type) ? value.cast(key) + top_bit(type) : value.cast(key);
   const Expr bits = value.bitcast(key);
-  return select(is_nan(value), ~bits.like(0), select(sign_bit(value), ~bits, bits | top_bit(type)));
+  const Expr signs =
+      (value.bitcast(integer_type(size_of(type), true)) >> (8 * size_of(type) - 1)).bitcast(key);
+  return select(is_nan(value), ~bits.like(0), bits ^ (signs | top_bit(type)));
 }
 
 Expr from_key(const Expr& key, DType type) {

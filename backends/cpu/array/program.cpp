@@ -17,6 +17,7 @@ namespace {
 // In units of one element of a simple program.
 constexpr int64_t patch_work = 1 << 14, parallel_work = 1 << 16;
 constexpr int64_t short_row = 8, transposed_columns = 64, accumulated_columns = 2048;
+constexpr int64_t gathering_columns = 64, gathering_rows = 64;
 constexpr int64_t wanted_tasks = 128, min_terms_per_split = 64;
 constexpr size_t max_reductions = 4;
 
@@ -89,7 +90,7 @@ class ProgramRunner {
     if (row_ >= 0 && !is_ordered_ && run_.extents[column_] < short_row &&
         run_.extents[row_] > run_.extents[column_])
       std::swap(row_, column_);
-    const int64_t elements = std::max<int64_t>(patch_work / work_ / 64, 1) * 64;
+    int64_t elements = std::max<int64_t>(patch_work / work_ / 64, 1) * 64;
     columns_ = std::min(run_.extents[column_], elements);
     for (int d = run_.rank - 1; d >= 0 && !is_ordered_; --d) {
       // An operand that is contiguous down the columns is read in blocks that stay in the cache.
@@ -103,11 +104,26 @@ class ProgramRunner {
                           run_.extents[d] < short_row ? accumulated_columns : transposed_columns);
       break;
     }
+    // A compact tile tends to gather from a compact region.
+    const bool is_tiled =
+        row_ >= 0 && run_.extents[row_] >= gathering_rows && !is_ordered_ && has_gather(program_);
+    if (is_tiled) {
+      columns_ = std::min(columns_, gathering_columns);
+      elements = std::max(elements, columns_ * gathering_rows);
+    }
     if (run_.reduced != 0 && !(run_.reduced >> column_ & 1))
       columns_ = std::min(columns_, accumulated_columns);
     rows_ = row_ < 0 ? 1 : std::min(run_.extents[row_], elements / columns_);
     tiles_[column_] = ceil_div(run_.extents[column_], columns_);
     if (row_ >= 0) tiles_[row_] = ceil_div(run_.extents[row_], rows_);
+  }
+
+  bool outgrows_caches() const {
+    const int64_t points = Subspace(run_, ~0U).size();
+    int64_t bytes = 0;
+    for (int i = 0; i < program_.operand_count; ++i)
+      bytes += std::min(points, operands_[i].length) * sizes_[i];
+    return bytes >= 2 * max_cached_output();
   }
 
   Step choose_step(int index) const {
@@ -119,9 +135,7 @@ class ProgramRunner {
       return has_step ? static_cast<Step>(stride) : Step::general;
     }
     const int size = size_of(program_.operand_types[index]);
-    if (Subspace(run_, ~0U).size() * size <= max_cached_output() ||
-        role_of(program_, index) != Role::stored)
-      return Step::unit;
+    if (role_of(program_, index) != Role::stored || !outgrows_caches()) return Step::unit;
     const bool also_read =
         std::ranges::count(operands_, operand.address, &gpulib_operand::address) > 1;
     return also_read || operand.address % size != 0 ? Step::unit : Step::streaming;

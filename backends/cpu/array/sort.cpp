@@ -52,6 +52,7 @@ void sort_by_two_digits(Items<Key> data, Items<Key> spare, int64_t length, int s
   const uint32_t buckets = 1U << bits;
   const auto next = std::make_unique<uint32_t[]>(2 * size_t{buckets});
   uint32_t *low = next.get(), *high = low + buckets;
+#pragma GCC unroll 4
   for (int64_t i = 0; i < length; ++i) {
     const Key digits = data.keys[i] >> shift;
     ++low[digits & (buckets - 1)];
@@ -61,10 +62,17 @@ void sort_by_two_digits(Items<Key> data, Items<Key> spare, int64_t length, int s
     low_start += std::exchange(low[bucket], low_start);
     high_start += std::exchange(high[bucket], high_start);
   }
-  for (int64_t i = 0; i < length; ++i)
-    spare.set(low[data.keys[i] >> shift & (buckets - 1)]++, data, i);
-  for (int64_t i = 0; i < length; ++i)
-    data.set(high[spare.keys[i] >> (shift + bits) & (buckets - 1)]++, spare, i);
+  const auto deal = [&](Items<Key> from, Items<Key> to, uint32_t* places, int digit_shift) {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < length; ++i) {
+      const Key key = from.keys[i];
+      const uint32_t place = places[key >> digit_shift & (buckets - 1)]++;
+      to.keys[place] = key;
+      if (from.positions) to.positions[place] = from.positions[i];
+    }
+  };
+  deal(data, spare, low, shift);
+  deal(spare, data, high, shift + bits);
 }
 
 template <typename Key>
