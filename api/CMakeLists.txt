@@ -1,4 +1,15 @@
 add_subdirectory(c)
+
+add_library(gpulib_client INTERFACE)
+target_include_directories(gpulib_client INTERFACE ${PROJECT_SOURCE_DIR})
+target_link_libraries(gpulib_client INTERFACE gpulib fmt::fmt-header-only)
+
 if(GPULIB_PYTHON)
   add_subdirectory(python)
+endif()
+if(GPULIB_IDL)
+  add_subdirectory(idl)
+endif()
+if(GPULIB_MATLAB)
+  add_subdirectory(matlab)
 endif()

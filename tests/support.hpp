@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <numeric>
 
-#include "tools/support/client.hpp"
+#include "api/support/client.hpp"
 
 namespace gpulib::test {
 

@@ -1,7 +1,3 @@
-add_library(gpulib_client INTERFACE)
-target_include_directories(gpulib_client INTERFACE ${PROJECT_SOURCE_DIR})
-target_link_libraries(gpulib_client INTERFACE gpulib fmt::fmt-header-only)
-
 find_package(CLI11 2 CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(gpulib_cli ${sources})

@@ -98,6 +98,8 @@ void assign(const Array& target, Array source) {
 
   Storage& storage = *target.storage;
   if (target.fills_storage() && !storage.is_exposed()) {
+    // The target is likelier than the source to be wanted later.
+    if (!value.is_complex() && !value.re.node()->is_leaf()) value.re.node()->owner = nullptr;
     storage.rebind(value);
     return storage.settle_if_volatile();
   }

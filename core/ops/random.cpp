@@ -12,23 +12,23 @@ namespace {
 using Block = std::array<Expr, 4>;
 
 Expr low_word(const Expr& wide) { return wide.cast(GPULIB_UINT32); }
-Expr high_word(const Expr& wide) { return low_word(wide >> 32); }
 
 Expr joined(const Expr& low, const Expr& high) {
   return high.cast(GPULIB_UINT64) << 32 | low.cast(GPULIB_UINT64);
 }
 
-Block philox(const Expr& counter, uint64_t seed) {
-  const Expr zero = Expr::constant(GPULIB_UINT32, 0);
-  Block words = {low_word(counter), high_word(counter), zero, zero};
-  auto key0 = static_cast<uint32_t>(seed), key1 = static_cast<uint32_t>(seed >> 32);
-  for (int round = 0; round < 10; ++round, key0 += 0x9E3779B9, key1 += 0xBB67AE85) {
-    const Expr first = words[0].cast(GPULIB_UINT64) * uint64_t{0xD2511F53};
-    const Expr second = words[2].cast(GPULIB_UINT64) * uint64_t{0xCD9E8D57};
-    words = {high_word(second) ^ words[1] ^ Expr::parameter(GPULIB_UINT32, uint64_t{key0}),
-             low_word(second),
-             high_word(first) ^ words[3] ^ Expr::parameter(GPULIB_UINT32, uint64_t{key1}),
-             low_word(first)};
+constexpr int rounds = 10;
+using Keys = std::array<std::array<Expr, 2>, rounds>;
+
+Block philox(const Expr& counter, const Keys& keys) {
+  const Expr zero = Expr::constant(GPULIB_UINT32, 0), width = counter.like(32);
+  const Expr multipliers[] = {counter.like(0xD2511F53LL), counter.like(0xCD9E8D57LL)};
+  Block words = {low_word(counter), low_word(counter >> width), zero, zero};
+  for (const auto& key : keys) {
+    const Expr first = words[0].cast(GPULIB_UINT64) * multipliers[0];
+    const Expr second = words[2].cast(GPULIB_UINT64) * multipliers[1];
+    words = {low_word(second >> width) ^ words[1] ^ key[0], low_word(second),
+             low_word(first >> width) ^ words[3] ^ key[1], low_word(first)};
   }
   return words;
 }
@@ -62,6 +62,43 @@ Value block_of_numbers(const Block& words, DType dtype, bool normal) {
   return block;
 }
 
+/// The expression takes longer to build than a million numbers take on a GPU, so it is kept, and
+/// only its parameters change.
+class Generator {
+ public:
+  Generator(DType dtype, bool normal) {
+    for (auto& pair : keys_)
+      pair = {Expr::parameter(GPULIB_UINT32, 0), Expr::parameter(GPULIB_UINT32, 0)};
+    const Expr counter = Expr::position(INT64_MAX).cast(GPULIB_UINT64) + first_block_;
+    numbers_ = block_of_numbers(philox(counter, keys_), dtype, normal);
+  }
+
+  void store(Lowering& lowering, uint64_t seed, uint64_t first_block, const MemoryPtr& memory) {
+    const std::scoped_lock lock(mutex_);
+    first_block_.node()->slot = first_block;
+    auto low = static_cast<uint32_t>(seed), high = static_cast<uint32_t>(seed >> 32);
+    for (const auto& pair : keys_) {
+      pair[0].node()->slot = std::exchange(low, low + 0x9E3779B9);
+      pair[1].node()->slot = std::exchange(high, high + 0xBB67AE85);
+    }
+    lowering.store(numbers_, memory);
+  }
+
+ private:
+  std::mutex mutex_;
+  Expr first_block_ = Expr::parameter(GPULIB_UINT64, 0);
+  Keys keys_;
+  Value numbers_;
+};
+
+Generator& generator_for(DType dtype, bool normal) {
+  static auto* all = new Generator[]{{GPULIB_FLOAT32, false},
+                                     {GPULIB_FLOAT32, true},
+                                     {GPULIB_FLOAT64, false},
+                                     {GPULIB_FLOAT64, true}};
+  return all[2 * (dtype == GPULIB_FLOAT64) + normal];
+}
+
 }  // namespace
 
 // Not lazy: an expression for one element would compute a whole block for each.
@@ -75,11 +112,9 @@ Array random_array(Context& context, DType dtype, const Dims& shape, bool normal
   if (count == 0) return Array::allocate(context, dtype, layout);
   layout.offset = static_cast<int64_t>(offset % per_block);
   const int64_t blocks = ceil_div(layout.offset + count, per_block);
-  const Expr counter = Expr::position(blocks).cast(GPULIB_UINT64) +
-                       Expr::parameter(GPULIB_UINT64, offset / per_block);
   MemoryPtr memory = context.allocate(blocks * size_of(GPULIB_COMPLEX128));
   Lowering lowering(context, Layout::packed({blocks}));
-  lowering.store(block_of_numbers(philox(counter, seed), dtype, normal), memory);
+  generator_for(dtype, normal).store(lowering, seed, offset / per_block, memory);
   lowering.run();
   return {new Storage(context, layout.offset + count, dtype, std::move(memory)), layout};
 }

@@ -1,7 +1,5 @@
 #include "core/ops/sorting.hpp"
 
-#include <bit>
-
 #include "core/ops/creation.hpp"
 #include "core/ops/elementwise.hpp"
 #include "core/ops/indexing.hpp"
@@ -86,19 +84,26 @@ Array search_sorted(const Array& sorted, const Array& values, bool after) {
   if (is_complex(type)) fail(GPULIB_ERROR_TYPE, "complex numbers cannot be searched");
   const auto key_of = [&](const Value& value) { return comparison_key(value.re.cast(type)); };
   const Array keys = packed(map(key_of, sorted)), wanted = map(key_of, values);
-  const Expr length = Expr::parameter(GPULIB_INT64, sorted.size());
-  // Builds the count of elements that come first, one bit at a time.
-  Array count = full(sorted.context(), GPULIB_INT64, values.shape(), 0);
-  for (auto step = std::bit_floor<uint64_t>(sorted.size()); step > 0; step /= 2) {
-    const auto refine = [&](const Value& target, const Value& so_far) {
-      const Expr more = so_far.re + Expr::parameter(GPULIB_INT64, step);
-      const Expr key = keys.storage->read(true).re.at(min(more, length) - 1);
-      return select((more <= length) & (after ? key <= target.re : key < target.re), more,
-                    so_far.re);
+  Array base = full(sorted.context(), GPULIB_INT64, values.shape(), 0);
+  if (sorted.size() == 0) return base;
+  const Expr table = keys.storage->read(true).re;
+  // The answer is from `base` to `left` places after it. Several halvings make one expression.
+  constexpr int halvings_at_once = 16;
+  for (int64_t left = sorted.size(); left > 0;) {
+    const auto narrow = [&](const Value& target, const Value& start) {
+      const auto comes_first = [&](const Expr& at) {
+        return after ? table.at(at) <= target.re : table.at(at) < target.re;
+      };
+      Expr at = start.re;
+      for (int step = 0; step < halvings_at_once && left > 1; ++step, left -= left / 2) {
+        const Expr probe = at + Expr::parameter(GPULIB_INT64, left / 2);
+        at = select(comes_first(probe), probe, at);
+      }
+      return left == 1 && --left == 0 ? at + comes_first(at).cast(GPULIB_INT64) : at;
     };
-    count = map(refine, wanted, count);
+    base = map(narrow, wanted, base);
   }
-  return count;
+  return base;
 }
 
 Unique unique(const Array& x) {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "tools/support/client.hpp"
+#include "api/support/client.hpp"
 
 namespace {
 

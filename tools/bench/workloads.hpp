@@ -4,7 +4,7 @@
 #include <functional>
 #include <variant>
 
-#include "tools/support/client.hpp"
+#include "api/support/client.hpp"
 
 namespace gpulib::bench {
 

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "tools/support/client.hpp"
+#include "api/support/client.hpp"
 
 namespace gpulib::cli {
 

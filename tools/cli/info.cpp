@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
+#include "api/support/client.hpp"
 #include "tools/cli/commands.hpp"
-#include "tools/support/client.hpp"
 
 namespace gpulib::cli {
 namespace {

@@ -1,8 +1,8 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
+#include "api/support/client.hpp"
 #include "tools/cli/commands.hpp"
-#include "tools/support/client.hpp"
 
 namespace {
 

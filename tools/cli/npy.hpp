@@ -1,7 +1,7 @@
 // NumPy's .npy files.
 #pragma once
 
-#include "tools/support/client.hpp"
+#include "api/support/client.hpp"
 
 namespace gpulib::cli {
 

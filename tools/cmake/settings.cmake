@@ -44,3 +44,28 @@ function(gpulib_seal target)
     LINKER:--version-script=${PROJECT_SOURCE_DIR}/tools/cmake/exports.map
     LINKER:--gc-sections LINKER:-z,nodelete LINKER:--no-undefined)
 endfunction()
+
+# A binding's scripts go to share/gpulib/FOLDER, in the build tree and in the installed one.
+function(gpulib_add_scripts folder source)
+  file(GLOB_RECURSE scripts RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/${source} CONFIGURE_DEPENDS ${source}/*)
+  foreach(script ${scripts})
+    configure_file(${source}/${script} ${PROJECT_BINARY_DIR}/share/gpulib/${folder}/${script} COPYONLY)
+  endforeach()
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/share/gpulib/${folder} DESTINATION share/gpulib)
+endfunction()
+
+# Calls COMMAND(name template detail) for each name in a table whose rows are
+# `template | names | detail`.
+function(gpulib_for_each_row table command)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${table})
+  file(STRINGS ${table} rows REGEX "^[a-z]")
+  foreach(row ${rows})
+    string(REGEX MATCH "^([a-z_]+) *\\| *([^|]*[^ |]) *\\|? *(.*)$" whole "${row}")
+    set(template ${CMAKE_MATCH_1})
+    set(detail "${CMAKE_MATCH_3}")
+    separate_arguments(names UNIX_COMMAND "${CMAKE_MATCH_2}")
+    foreach(name ${names})
+      cmake_language(CALL ${command} ${name} ${template} "${detail}")
+    endforeach()
+  endforeach()
+endfunction()

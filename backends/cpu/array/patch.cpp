@@ -271,8 +271,10 @@ class PatchEmitter {
   // The arithmetic is emitted once; only the accesses have a second, masked form for a row's end.
   void emit_columns(Val remaining) {
     const Val full = less_equal(remaining.like(lanes_), remaining);
-    const Val inside = less(b_.constants(16, lanes_, [](int i) { return i; }),
-                            minimum(remaining, remaining.like(lanes_)).resize(16).splat(lanes_));
+    const auto inside = [&] {
+      return less(b_.constants(16, lanes_, [](int i) { return i; }),
+                  minimum(remaining, remaining.like(lanes_)).resize(16).splat(lanes_));
+    };
     const auto load_all = [&](Val mask) {
       Vals all;
       for (int i = 0; i < program_.operand_count; ++i) {
@@ -283,7 +285,7 @@ class PatchEmitter {
       return all;
     };
     const Vals loaded =
-        b_.either(full, [&] { return load_all({}); }, [&] { return load_all(inside); });
+        b_.either(full, [&] { return load_all({}); }, [&] { return load_all(inside()); });
     const Val* next = loaded.begin();
     for (int i = 0; i < program_.operand_count; ++i) {
       if (role_of(program_, i) != Role::loaded) continue;
@@ -291,12 +293,13 @@ class PatchEmitter {
       next += parts_of(i);
     }
     for (const gpulib_instruction& instruction : instructions_of(program_))
-      values_.push_back(emit_instruction(instruction, inside));
+      values_.push_back(
+          emit_instruction(instruction, instruction.op == GPULIB_OP_GATHER ? inside() : Val()));
     const auto emit_outputs = [&](Val mask) {
       for (const gpulib_output& output : outputs_of(program_)) emit_output(output, mask);
       return Vals();
     };
-    b_.either(full, [&] { return emit_outputs({}); }, [&] { return emit_outputs(inside); });
+    b_.either(full, [&] { return emit_outputs({}); }, [&] { return emit_outputs(inside()); });
   }
 
   void start_total(const gpulib_output& output) {

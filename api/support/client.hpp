@@ -1,4 +1,4 @@
-// C++ conveniences over the C API, for the tools and the tests.
+// C++ conveniences over the C API, for the bindings, the tools and the tests.
 #pragma once
 
 #include <gpulib.h>
@@ -37,6 +37,7 @@ class Handle {
 
   operator gpulib_handle() const { return handle_; }
   gpulib_handle* out() { return &handle_; }
+  gpulib_handle release() { return std::exchange(handle_, 0); }
 
  private:
   gpulib_handle handle_ = 0;
