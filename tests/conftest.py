@@ -51,6 +51,15 @@ def build():
     return Path(gpulib.__file__).parents[2]
 
 
+@pytest.fixture(scope="session")
+def prefix(build, tmp_path_factory):
+    """An installed tree that has been moved."""
+    folder = tmp_path_factory.mktemp("installation")
+    command = ["cmake", "--install", build, "--prefix", folder / "first"]
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    return (folder / "first").rename(folder / "moved")
+
+
 @pytest.fixture
 def counted():
     """counted(name) is how far that counter has risen during the test."""

@@ -16,13 +16,6 @@ def first_block(page, language):
     return re.search(f"```{language}\n(.*?)```", page.read_text(), re.DOTALL)[1]
 
 
-@pytest.fixture(scope="module")
-def prefix(build, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("installation")
-    output_of("cmake", "--install", build, "--prefix", folder / "first")
-    return (folder / "first").rename(folder / "moved")
-
-
 def test_the_fixed_names(prefix):
     names = [
         "bin/gpulib",
@@ -30,6 +23,7 @@ def test_the_fixed_names(prefix):
         "include/gpulib_plugin.h",
         "lib/libgpulib.so",
         "lib/pkgconfig/gpulib.pc",
+        "share/gpulib/idl/gpuinit.pro",
     ]
     assert [name for name in names if not (prefix / name).exists()] == []
     assert f"cpu ({prefix}/lib/gpulib/libgpulib_cpu.so)\n  cpu:0" in output_of(
