@@ -30,6 +30,12 @@ constexpr int64_t size_of(gpulib_dtype type) {
   return std::array{1, 1, 2, 4, 8, 1, 2, 4, 8, 4, 8, 8, 16}[type];
 }
 
+/// For lists of numbers, which need not visit a GPU.
+inline gpulib_device host_device() {
+  static const auto device = query<gpulib_device>(gpulib_open_device, "host");
+  return device;
+}
+
 inline gpulib_array_info info_of(gpulib_array x) {
   gpulib_array_info info;
   check(gpulib_get_array_info(x, &info));

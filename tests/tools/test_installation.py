@@ -24,6 +24,7 @@ def test_the_fixed_names(prefix):
         "lib/libgpulib.so",
         "lib/pkgconfig/gpulib.pc",
         "share/gpulib/idl/gpuinit.pro",
+        "share/gpulib/matlab/gpulib_mex.mex",
     ]
     assert [name for name in names if not (prefix / name).exists()] == []
     assert f"cpu ({prefix}/lib/gpulib/libgpulib_cpu.so)\n  cpu:0" in output_of(

@@ -8,12 +8,6 @@ constexpr size_t max_rank = 8;
 /// By gpulib_dtype. IDL has no signed bytes.
 constexpr std::array<int64_t, 13> codes = {1, 2, 2, 3, 14, 1, 12, 13, 15, 4, 5, 6, 9};
 
-/// For lists of numbers, which need not visit the GPU.
-gpulib_device host_device() {
-  static const auto device = query<gpulib_device>(gpulib_open_device, "host");
-  return device;
-}
-
 }  // namespace
 
 Result host_integers(const Shape& values) { return on_host(put(values, {}, host_device())); }

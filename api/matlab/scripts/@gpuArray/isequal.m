@@ -1,0 +1,4 @@
+function answer = isequal(varargin)
+  [varargin{:}] = gather(varargin{:});
+  answer = isequal(varargin{:});
+end

@@ -1,0 +1,3 @@
+function g = loadobj(stored)
+  g = gpuArray(stored.ref);
+end
