@@ -33,6 +33,10 @@ void copy_past_cache(std::byte* to, const std::byte* from, int64_t bytes) {
   _mm_sfence();
 }
 
+void prefetch_for_writing(const std::byte* data, int64_t bytes) {
+  for (int64_t at = 0; at < bytes; at += 64) asm volatile("prefetchw %0" : : "m"(data[at]));
+}
+
 int helpers_for(int64_t bytes) {
   static const int spare_cores = [] {
     cpu_set_t allowed;
@@ -166,7 +170,9 @@ void Transfers::download(std::byte* to, Address from, int64_t bytes, Handle stre
   if (bytes <= small_download_bytes && wait) {
     prepare_ring(1);
     gpu_.check(api.cuMemcpyDtoHAsync(ring_[0].data(), from, bytes, stream));
+    prefetch_for_writing(to, bytes);  // in time that would be spent waiting
     gpu_.check(api.cuStreamSynchronize(stream));
+    for (int64_t at = 0; at < bytes; at += 64) _mm_prefetch(ring_[0].data() + at, _MM_HINT_T1);
     std::memcpy(to, ring_[0].data(), bytes);
     return;
   }
