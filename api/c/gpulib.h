@@ -382,6 +382,9 @@ GPULIB_EXPORT gpulib_status gpulib_cancel(void);
  * of it are copied as they are, after all queued work. */
 GPULIB_EXPORT gpulib_status gpulib_get_variable_size(gpulib_handle module, const char* name,
                                                      int64_t* bytes);
+/* A device address, valid until the module is freed or instantiates another template. */
+GPULIB_EXPORT gpulib_status gpulib_get_variable_address(gpulib_handle module, const char* name,
+                                                        void** address);
 GPULIB_EXPORT gpulib_status gpulib_put_variable(gpulib_handle module, const char* name,
                                                 const void* data, int64_t bytes);
 GPULIB_EXPORT gpulib_status gpulib_get_variable(gpulib_handle module, const char* name, void* data,

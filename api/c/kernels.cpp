@@ -137,6 +137,13 @@ gpulib_status gpulib_get_variable_size(gpulib_handle module, const char* name, i
   });
 }
 
+gpulib_status gpulib_get_variable_address(gpulib_handle module, const char* name, void** address) {
+  return entry([&](Call& call) {
+    required(address, "address") =
+        pointer_to(find_module(call, module).find_variable(&required(name, "name")).address);
+  });
+}
+
 gpulib_status gpulib_put_variable(gpulib_handle module, const char* name, const void* data,
                                   int64_t bytes) {
   return entry([&](Call& call) {

@@ -2,9 +2,11 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstdlib>
 
+#include "core/base/diagnostics.hpp"
 #include "core/base/numbers.hpp"
 
 namespace gpulib::cpu {
@@ -14,6 +16,7 @@ constexpr int64_t alignment = 256, huge_page = int64_t{2} << 20;
 // Large arrays start at different places in their pages, or all would compete for the same cache
 // sets.
 constexpr int64_t stagger_step = 4096 + 5 * alignment, stagger_count = 8;
+constexpr int64_t checked_padding = 16384, max_quarantined_bytes = int64_t{256} << 20;
 
 /// Eight sizes for each doubling, so that similar requests reuse each other's blocks.
 int64_t size_class(int64_t bytes) {
@@ -50,37 +53,53 @@ void give_back(void* memory, int64_t bytes) {
 
 class Heap::Allocation final : public Buffer {
  public:
-  /// `block` is null for foreign memory.
-  Allocation(Heap& heap, Range range, void* block, int64_t block_bytes)
-      : Buffer(range.begin),
+  Allocation(Heap& heap, const Block& block)
+      : Buffer(block.range.begin),
         heap_(heap),
-        entry_(heap.live_.emplace(range.begin, range.end)),
-        block_(block),
-        block_bytes_(block_bytes) {}
+        entry_(heap.live_.emplace(block.range.begin, block.range.end)),
+        block_(block) {}
 
   ~Allocation() override {
     heap_.live_.erase(entry_);
     ++heap_.version_;
-    if (!block_) return;
-    heap_.trim(heap_.max_cached_bytes_ - block_bytes_);
-    const bool kept = block_bytes_ <= heap_.max_cached_bytes_ &&
-                      to_status([&] { heap_.cached_.emplace(block_bytes_, block_); }) == GPULIB_OK;
-    if (kept) {
-      heap_.cached_bytes_ += block_bytes_;
-    } else {
-      give_back(block_, block_bytes_);
-    }
+    if (block_.memory) heap_.retire(block_);
   }
 
  private:
   Heap& heap_;
   std::multimap<Address, Address>::iterator entry_;
-  void* block_;
-  int64_t block_bytes_;
+  Block block_;
 };
 
+void Heap::retire(const Block& block) noexcept {
+  if (!checking() || to_status([&] { quarantine_.push_back(block); }) != GPULIB_OK)
+    return recycle(block);
+  for (quarantined_bytes_ += block.bytes;
+       quarantined_bytes_ > max_quarantined_bytes && quarantine_.size() > 1;
+       quarantine_.pop_front()) {
+    quarantined_bytes_ -= quarantine_.front().bytes;
+    recycle(quarantine_.front());
+  }
+}
+
+void Heap::recycle(const Block& block) noexcept {
+  trim(max_cached_bytes_ - block.bytes);
+  const bool kept = block.bytes <= max_cached_bytes_ &&
+                    to_status([&] { cached_.emplace(block.bytes, block.memory); }) == GPULIB_OK;
+  if (kept) {
+    cached_bytes_ += block.bytes;
+  } else {
+    give_back(block.memory, block.bytes);
+  }
+}
+
+bool Heap::was_freed(Address address) const {
+  return std::ranges::any_of(quarantine_,
+                             [&](const Block& block) { return block.range.holds(address, 1); });
+}
+
 std::unique_ptr<Buffer> Heap::allocate(int64_t bytes) {
-  const int64_t padded = round_up(bytes, alignment) + alignment;
+  const int64_t padded = round_up(bytes, alignment) + (checking() ? checked_padding : alignment);
   const bool large = padded >= huge_page / 8;
   const int64_t block_bytes = size_class(padded + (large ? stagger_step * stagger_count : 0));
   void* block = nullptr;
@@ -95,11 +114,17 @@ std::unique_ptr<Buffer> Heap::allocate(int64_t bytes) {
   }
   const Address address =
       address_of(block) + (large ? large_count_++ % stagger_count * stagger_step : 0);
-  return std::make_unique<Allocation>(*this, Range{address, address + padded}, block, block_bytes);
+  const Block made{{address, address + (checking() ? bytes : padded)}, block, block_bytes};
+  try {
+    return std::make_unique<Allocation>(*this, made);
+  } catch (const std::bad_alloc&) {
+    recycle(made);
+    throw;
+  }
 }
 
 std::unique_ptr<Buffer> Heap::adopt(Address address, int64_t bytes) {
-  return std::make_unique<Allocation>(*this, Range{address, address + bytes}, nullptr, 0);
+  return std::make_unique<Allocation>(*this, Block{{address, address + bytes}, nullptr, 0});
 }
 
 Range Heap::find(Address address, uint64_t bytes) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 
 #include "core/device/device.hpp"
@@ -23,8 +24,11 @@ class Heap {
   std::unique_ptr<Buffer> allocate(int64_t bytes);
   std::unique_ptr<Buffer> adopt(Address address, int64_t bytes);
 
-  /// An allocation, with its padding, that holds these bytes; empty if there is none.
+  /// An allocation that holds these bytes; empty if there is none. Its padding is part of it,
+  /// unless GPULIB_CHECK is on.
   Range find(Address address, uint64_t bytes) const;
+  /// Known only when checking, which keeps the latest freed blocks out of use.
+  bool was_freed(Address address) const;
   /// Changes whenever a range that `find` gave may have stopped being valid.
   uint64_t version() const { return version_; }
 
@@ -33,9 +37,19 @@ class Heap {
 
  private:
   class Allocation;
+  struct Block {
+    Range range;
+    void* memory;  ///< null for foreign memory
+    int64_t bytes;
+  };
+
+  void retire(const Block& block) noexcept;
+  void recycle(const Block& block) noexcept;
 
   std::multimap<Address, Address> live_;
   std::multimap<int64_t, void*> cached_;
+  std::deque<Block> quarantine_;
+  int64_t quarantined_bytes_ = 0;
   int64_t cached_bytes_ = 0, max_cached_bytes_;
   uint64_t version_ = 1;
   unsigned large_count_ = 0;

@@ -12,6 +12,9 @@ std::array<std::atomic<int64_t>, GPULIB_COUNT_FALLBACKS + 1> counters;
 void (*count_receiver)(gpulib_counter) = nullptr;
 
 bool is_counter(gpulib_counter counter) { return static_cast<size_t>(counter) < counters.size(); }
+bool is_on(const char* variable) {
+  return !environment(variable).empty() && environment(variable) != "0";
+}
 
 }  // namespace
 
@@ -20,9 +23,13 @@ std::string_view environment(const char* name) {
   return value ? value : "";
 }
 
+bool checking() {
+  static const bool enabled = is_on("GPULIB_CHECK");
+  return enabled;
+}
+
 bool logging() {
-  static const bool enabled =
-      !environment("GPULIB_LOG").empty() && environment("GPULIB_LOG") != "0";
+  static const bool enabled = is_on("GPULIB_LOG");
   return enabled;
 }
 

@@ -10,6 +10,8 @@ namespace gpulib {
 /// The variable's value; empty if it is not set.
 std::string_view environment(const char* name);
 
+/// Whether GPULIB_CHECK is on.
+bool checking();
 bool logging();
 void write_log(std::string_view line);
 

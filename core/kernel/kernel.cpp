@@ -163,7 +163,15 @@ void Kernel::launch(const gpulib_launch& launch, std::span<const Argument> argum
   if (logging())
     trace("{}: launching {}, grid ({}), block ({})", context().name(), signature_,
           join(launch.grid), join(launch.block));
-  function_->launch(launch, slots_.data(), stream.get());
+  try {
+    function_->launch(launch, slots_.data(), stream.get());
+  } catch (const Error& error) {
+    // Backends know only the symbol.
+    std::string message = error.what();
+    if (const size_t at = message.find(entry().symbol); at != std::string::npos)
+      message.replace(at, entry().symbol.size(), entry().readable.name);
+    throw Error(error.status(), message);
+  }
   for (auto& [i, result] : staged) {
     if (resolved_.writes[i] && !arguments[i].array->layout.repeats())
       assign(*arguments[i].array, std::move(result));

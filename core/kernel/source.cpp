@@ -5,6 +5,7 @@
 #include <set>
 #include <sstream>
 
+#include "core/base/diagnostics.hpp"
 #include "core/base/files.hpp"
 #include "core/kernel/signature.hpp"
 #include "core/kernel/standard_headers.hpp"
@@ -96,6 +97,7 @@ Source::Source(std::string_view code, const fs::path& path, const std::vector<st
   request_.compute_capability = compute_capability;
   request_.headers = standard_headers();
   request_.options = {text("--pre-include={}", prelude_name)};
+  if (checking()) request_.options.emplace_back("--generate-line-info");
   request_.options.insert(request_.options.end(), options.begin(), options.end());
   for (const fs::path& folder : nvrtc::include_folders())
     request_.options.push_back("-I" + folder.string());

@@ -1,4 +1,6 @@
+#include <array>
 #include <charconv>
+#include <map>
 #include <unordered_map>
 
 #include "core/ptx/declarations.hpp"
@@ -102,11 +104,13 @@ class BodyParser {
 
   void statement(std::vector<TargetList>& lists) {
     if (lexer_.at("{")) return block();
-    if (lexer_.at(".loc") || lexer_.at(".file")) return lexer_.skip_line(lexer_.peek().line);
+    if (lexer_.at(".loc")) return location();
+    if (lexer_.at(".file")) return lexer_.skip_line(lexer_.peek().line);
     if (lexer_.at(".pragma") || lexer_.at(";")) return skip_statement(lexer_);
     if (lexer_.at(Token::Kind::directive)) return declaration();
 
-    Instruction instruction{.line = lexer_.peek().line};
+    Instruction instruction{
+        .line = lexer_.peek().line, .source = source_, .inlined_at = inlined_at_};
     if (lexer_.accept("@")) {
       const Operand guard = operand(0);
       if (guard.kind != Kind::reg) lexer_.error("a guard must be a predicate register");
@@ -120,6 +124,29 @@ class BodyParser {
     in_call_ = instruction.opcode == "call";
     instruction.operands = operands(";", 0);
     function_.instructions.push_back(std::move(instruction));
+  }
+
+  /// .loc file line column [, function_name label, inlined_at file line column]
+  void location() {
+    const int line = lexer_.take().line;
+    const auto position = [&] {
+      std::array<int, 3> numbers{};
+      for (int& number : numbers) {
+        const std::string_view digits =
+            lexer_.expect(Token::Kind::number, "a file, a line and a column");
+        std::from_chars(digits.data(), digits.data() + digits.size(), number);
+      }
+      return numbers;
+    };
+    const auto here = position();
+    source_ = {here[0], here[1]};
+    inlined_at_ = {};
+    while (lexer_.peek().line == line && !lexer_.at(Token::Kind::end)) {
+      if (lexer_.take().text != "inlined_at") continue;
+      const auto call = position();
+      inlined_at_ = outermost_[call].line > 0 ? outermost_[call] : SourceLine{call[0], call[1]};
+    }
+    outermost_[here] = inlined_at_;
   }
 
   void label(std::string_view name, std::vector<TargetList>& lists) {
@@ -206,6 +233,8 @@ class BodyParser {
   Function& function_;
   std::vector<Scope> scopes_;
   bool in_call_ = false;
+  SourceLine source_, inlined_at_;
+  std::map<std::array<int, 3>, SourceLine> outermost_;
 };
 
 }  // namespace

@@ -49,6 +49,12 @@ bool Instruction::has(std::string_view modifier) const {
   return std::ranges::count(modifiers, modifier) > 0;
 }
 
+std::string Instruction::place() const {
+  if (source.line == 0) return text("PTX line {}", line);
+  return text("{}:{}", source.file, source.line) +
+         (inlined_at.line == 0 ? "" : text(", inlined at {}:{}", inlined_at.file, inlined_at.line));
+}
+
 std::string Instruction::spelling() const {
   return text("{}{}{}", opcode, modifiers.empty() ? "" : ".", join(modifiers, "."));
 }

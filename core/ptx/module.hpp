@@ -78,6 +78,12 @@ struct Operand {
   std::vector<Operand> items;
 };
 
+/// From .loc. The line is 0 if the PTX has no line information.
+struct SourceLine {
+  int file_number = 0, line = 0;
+  std::string_view file;
+};
+
 struct Instruction {
   std::string_view opcode;
   std::vector<std::string_view> modifiers;  ///< without their dots
@@ -85,7 +91,10 @@ struct Instruction {
   int guard = -1;  ///< a predicate register
   bool guard_negated = false;
   int line = 0;
+  SourceLine source, inlined_at;  ///< the latter is the outermost call
 
+  /// Like "add.cu:7", or without line information "PTX line 31".
+  std::string place() const;
   bool has(std::string_view modifier) const;
   /// Like "ld.global.f32".
   std::string spelling() const;

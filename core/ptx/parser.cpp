@@ -15,6 +15,14 @@ class ModuleParser {
     lexer_.expect(".version");
     module_.version = lexer_.expect(Token::Kind::number, "a version");
     while (!lexer_.at(Token::Kind::end)) statement();
+    // Files may be named after the code that refers to them.
+    for (Function& function : module_.functions) {
+      for (Instruction& instruction : function.instructions) {
+        for (SourceLine* place : {&instruction.source, &instruction.inlined_at}) {
+          if (place->line > 0) place->file = files_[place->file_number];
+        }
+      }
+    }
     return std::move(module_);
   }
 
@@ -26,7 +34,10 @@ class ModuleParser {
     } else if (lexer_.accept(".address_size")) {
       if (parse_integer(lexer_) != 64) lexer_.error("only 64-bit PTX is supported");
     } else if (lexer_.at(".file")) {
-      lexer_.skip_line(lexer_.peek().line);
+      const int line = lexer_.take().line, number = static_cast<int>(parse_integer(lexer_));
+      const std::string_view quoted = lexer_.expect(Token::Kind::string, "a file's name");
+      files_[number] = quoted.substr(1, quoted.size() - 2);
+      lexer_.skip_line(line);
     } else if (lexer_.at(".pragma") || lexer_.at(".alias") || lexer_.at(";")) {
       skip_statement(lexer_);
     } else if (lexer_.accept(".section")) {
@@ -101,6 +112,7 @@ class ModuleParser {
   Lexer lexer_;
   Bodies bodies_;
   Module module_;
+  std::unordered_map<int, std::string_view> files_;
   std::unordered_map<std::string_view, size_t> function_index_;
 };
 

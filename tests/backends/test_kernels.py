@@ -419,3 +419,27 @@ def test_the_same_ptx_rounds_alike_everywhere():
     x = np.array([1 + 2.0**-12], np.float32)
     kernel(x, grid=1, block=1)
     assert x[0] == 0
+
+
+def test_a_grid_stride_loop_whose_index_is_narrowed_from_64_bits():
+    kernel = gp.Kernel("""#include <cooperative_groups.h>
+        __global__ void k(int* out, int n) {
+          const auto grid = cooperative_groups::this_grid();
+          for (int i = grid.thread_rank(); i < n; i += grid.size()) out[i] += i;
+        }""")
+    out = np.zeros(1000, np.int32)
+    kernel(out, 1000, grid=2, block=96)
+    assert out.tolist() == list(range(1000))
+
+
+def test_a_shuffle_from_a_lane_that_is_elsewhere_gives_zero():
+    kernel = gp.Kernel("""__global__ void k(int* out) {
+          int sum = out[threadIdx.x];
+          const unsigned members = __ballot_sync(~0u, threadIdx.x < 8);
+          if (threadIdx.x >= 8) return;
+          for (int step = 16; step > 0; step /= 2) sum += __shfl_down_sync(members, sum, step);
+          out[threadIdx.x] = sum;
+        }""")
+    out = np.ones(32, np.int32)
+    kernel(out, grid=1, block=32)
+    assert out[0] == 8

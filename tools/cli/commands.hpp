@@ -24,7 +24,14 @@ struct BenchOptions {
   std::vector<std::string> only;
 };
 
+struct ExecOptions {
+  bool check = false;
+  std::vector<std::string> compiler_options, command;
+};
+
 void info();
+/// Replaces this process with the program.
+[[noreturn]] void exec(ExecOptions options);
 void bench(const BenchOptions& options);
 void inspect(const ModuleOptions& module);
 void run(const ModuleOptions& module, const RunOptions& options);

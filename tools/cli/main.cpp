@@ -83,6 +83,22 @@ int main(int argc, char** argv) try {
     bench(timed);
   });
 
+  ExecOptions program;
+  CLI::App& executing = *app.add_subcommand("exec", "Run a CUDA program, with or without a GPU");
+  executing.add_flag("--check", program.check,
+                     "Run it on cpu, and fail on bad accesses, races and divergent barriers");
+  executing
+      .add_option("-X,--compiler-option", program.compiler_options,
+                  "An option of nvcc for a .cu file, as in -X-DN=4")
+      ->allow_extra_args(false);
+  executing
+      .add_option("COMMAND", program.command,
+                  "A program built with nvcc -cudart shared, or a .cu file; then its arguments")
+      ->required();
+  executing.positionals_at_end()
+      ->footer("Example: gpulib exec --check -- ./program --size 1000")
+      ->callback([&] { exec(program); });
+
   CLI11_PARSE(app, argc, argv);
   return 0;
 } catch (const std::exception& error) {

@@ -27,7 +27,7 @@ set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 find_package(Threads REQUIRED)
 find_package(Boost 1.74 CONFIG REQUIRED)
 find_package(fmt 9 CONFIG REQUIRED)
-# Only some tests and benchmarks use it.
+# Only the replacement CUDA runtime, and some tests and benchmarks, use it.
 find_package(CUDAToolkit QUIET)
 
 # Adds a static library of all the .cpp files in and under some folders.
@@ -39,9 +39,12 @@ endfunction()
 
 # For what is loaded into other people's processes, which may bring an older C++ runtime or
 # another LLVM: it carries its own, shows only its C entry points, and is never unloaded.
+# A second argument names another list of exports.
 function(gpulib_seal target)
+  set(exports ${ARGN} ${PROJECT_SOURCE_DIR}/tools/cmake/exports.map)
+  list(GET exports 0 exports)
   target_link_options(${target} PRIVATE -static-libstdc++
-    LINKER:--version-script=${PROJECT_SOURCE_DIR}/tools/cmake/exports.map
+    LINKER:--version-script=${exports}
     LINKER:--gc-sections LINKER:-z,nodelete LINKER:--no-undefined)
 endfunction()
 

@@ -77,6 +77,7 @@ Lowering::Frame& Lowering::frame_of(const ptx::Function& function) {
   frame.is_recursive = !function.is_kernel && calls_itself(function);
   const int formals = function.result_count + function.parameter_count;
   int64_t formal_bytes = 0;
+  std::vector<std::pair<int64_t, int64_t>> gaps;
   for (int i = 0; i < std::ssize(function.variables); ++i) {
     const ptx::Variable& variable = function.variables[i];
     const bool in_frame = i < formals
@@ -84,11 +85,16 @@ Lowering::Frame& Lowering::frame_of(const ptx::Function& function) {
                               : variable.space == Space::local || variable.space == Space::param;
     frame.offsets.push_back(round_up(frame.bytes, in_frame ? variable.alignment : 1));
     if (!in_frame) continue;
-    frame.bytes = round_up(frame.offsets.back() + variable.bytes, word);
+    const int64_t end = frame.offsets.back() + variable.bytes;
+    const bool has_gap = graph_.is_checked && variable.space == Space::local && !frame.is_recursive;
+    frame.bytes = round_up(end + (has_gap ? gap_bytes : 0), word);
+    if (has_gap) gaps.emplace_back(end, frame.bytes);
     frame.alignment = std::max(frame.alignment, variable.alignment);
     if (i < formals) formal_bytes = frame.bytes;
   }
   frame.fixed_start = round_up(graph_.stack_start, frame.alignment);
+  for (const auto& [begin, end] : gaps)
+    graph_.local_gaps.emplace_back(frame.fixed_start + begin, frame.fixed_start + end);
   graph_.stack_start = frame.fixed_start + (frame.is_recursive ? formal_bytes : frame.bytes);
   if (frame.is_recursive) stack_frame_bytes_ = std::max(stack_frame_bytes_, frame.bytes);
   return frame;

@@ -11,6 +11,9 @@ using Extents = std::array<int, 3>;
 
 inline constexpr int warp_size = 32;
 inline constexpr int64_t max_shared_bytes = int64_t{227} << 10;
+/// Checking leaves a gap after each variable, so that an overrun does not land in the next.
+inline constexpr int64_t gap_bytes = 256, max_shared_gaps = 32;
+inline constexpr int64_t shared_room = max_shared_bytes + 2 * gap_bytes * max_shared_gaps;
 inline constexpr int64_t max_static_shared_bytes = int64_t{48} << 10;
 inline constexpr int64_t max_local_bytes = int64_t{512} << 10;
 /// For recursion and alloca, on top of the fixed frames.
@@ -47,8 +50,10 @@ struct Graph {
   std::vector<int64_t> parameter_offsets;
   int64_t parameter_bytes = 0;
   int64_t static_shared_bytes = 0, dynamic_shared_start = 0;
-  int64_t stack_start = 0, local_bytes = 0;  ///< for each thread
-  bool uses_dynamic_shared = false;
+  int64_t stack_start = 0, local_bytes = 0;                          ///< for each thread
+  std::vector<std::pair<int64_t, int64_t>> shared_gaps, local_gaps;  ///< each from and to
+  bool is_from_cub = false;
+  bool is_checked = false, uses_dynamic_shared = false;
   bool has_generic_locals =
       false;  ///< so one generic address may mean a different place in each thread
 };

@@ -24,12 +24,16 @@ bool is_directed_double(const Op& op) {
 
 }  // namespace
 
-Graph lower(const Program& program, const ptx::Function& kernel, const Extents& block) {
-  return Lowering(program, kernel, block).finish();
+Graph lower(const Program& program, const ptx::Function& kernel, const Extents& block,
+            bool checks) {
+  return Lowering(program, kernel, block, checks).finish();
 }
 
-Lowering::Lowering(const Program& program, const ptx::Function& kernel, const Extents& block)
+Lowering::Lowering(const Program& program, const ptx::Function& kernel, const Extents& block,
+                   bool checks)
     : program_(program), kernel_(kernel), block_shape_(block) {
+  graph_.is_checked = checks;
+  graph_.is_from_cub = kernel.name.starts_with("_ZN3cub");
   for (int i = 0; i < kernel.parameter_count; ++i) {
     graph_.parameter_offsets.push_back(
         round_up(graph_.parameter_bytes, kernel.variables[i].alignment));
@@ -48,6 +52,7 @@ Graph Lowering::finish() && {
   graph_.dynamic_shared_start = round_up(graph_.static_shared_bytes, dynamic_shared_alignment_);
   graph_.stack_start = round_up(graph_.stack_start, 16);
   graph_.local_bytes = graph_.stack_start + (uses_stack_ ? stack_bytes + stack_frame_bytes_ : 0);
+  if (graph_.is_checked) return std::move(graph_);  // the limits are for code without gaps
   if (graph_.static_shared_bytes > max_static_shared_bytes) {
     fail(GPULIB_ERROR_COMPILE, "it has {} bytes of static shared memory; the limit is {}",
          graph_.static_shared_bytes, max_static_shared_bytes);
@@ -244,7 +249,7 @@ void Lowering::lower_address_conversion(Op op) {
                    {"lt"});
   };
   const auto in_window = [&](Space space) {
-    return within(window(space), space == Space::shared ? max_shared_bytes : INT32_MAX);
+    return within(window(space), space == Space::shared ? shared_room : INT32_MAX);
   };
   if (op.space == Space::global) {
     const Input elsewhere =
@@ -264,8 +269,9 @@ void Lowering::lower_memory(Op op) {
   if (instruction.operands[position].kind != Kind::address)
     reject(instruction, "it needs an address in brackets");
   if (op.opcode == Opcode::cp_async) {
-    if (op.inputs.size() < 3 || !op.inputs[2].is_integer())
-      reject(instruction, "it needs two addresses and a size");
+    if (op.inputs.size() < 3 || !op.inputs[2].is_integer() ||
+        (op.inputs[2].value != 4 && op.inputs[2].value != 8 && op.inputs[2].value != 16))
+      reject(instruction, "it needs two addresses and a size of 4, 8 or 16");
     if (instruction.has("L2::cache_hint")) op.inputs.pop_back();
     // The fourth operand is the number of bytes to read, or a predicate that says to read none.
     if (op.inputs.size() == 3) op.inputs.push_back(op.inputs[2]);

@@ -10,7 +10,7 @@ namespace gpulib::cpu::simt {
 
 class Lowering {
  public:
-  Lowering(const Program& program, const ptx::Function& kernel, const Extents& block);
+  Lowering(const Program& program, const ptx::Function& kernel, const Extents& block, bool checks);
   Graph finish() &&;
 
  private:

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/simt/program.hpp"
 #include "backends/cpu/simt/runtime/worker.hpp"
+#include "core/base/diagnostics.hpp"
 #include "core/base/lru_cache.hpp"
 #include "core/base/numbers.hpp"
 
@@ -27,7 +28,8 @@ class SimtFunction final : public Function {
   SimtFunction(const Loaded& module, const ptx::Function& kernel)
       : module_(module), kernel_(kernel) {
     // Lowering finds every instruction that cannot run, whatever the block shape.
-    const Graph graph = naming_kernel([&] { return lower(module.program, kernel, {1, 1, 1}); });
+    const Graph graph =
+        naming_kernel([&] { return lower(module.program, kernel, {1, 1, 1}, false); });
     if (std::cmp_greater(graph.parameter_bytes, module.machine.parameters().size()))
       fail(GPULIB_ERROR_COMPILE, "the parameters of {} are too large", kernel.name);
     properties_ = {kernel.max_threads > 0 ? std::min(kernel.max_threads, max_threads) : max_threads,
@@ -44,9 +46,13 @@ class SimtFunction final : public Function {
                              launch.grid[0] * block[0] >= min_line_threads &&
                              launch.grid[0] * launch.grid[1] * launch.grid[2] < INT32_MAX;
       Specialisation& prepared = *specialisations_.get(Hash().add_items(block).add(wide_grid), [&] {
-        return std::make_unique<Specialisation>(
-            lower(module_.program, kernel_, block), block, wide_grid,
-            Hash(module_.program.hash()).add(kernel_.name).add_items(block).add(wide_grid));
+        return std::make_unique<Specialisation>(lower(module_.program, kernel_, block, checking()),
+                                                block, wide_grid,
+                                                Hash(module_.program.hash())
+                                                    .add(kernel_.name)
+                                                    .add_items(block)
+                                                    .add(wide_grid)
+                                                    .add(checking()));
       });
       for (int i = 0; i < kernel_.parameter_count; ++i) {
         std::memcpy(&module_.machine.parameters()[prepared.plan.graph.parameter_offsets[i]],
@@ -84,7 +90,12 @@ class SimtModule final : public Module {
         round_up(static_cast<int64_t>(address_of(pages_->data())), program.data_alignment());
     loaded_.data = pointer_to(start);
     program.initialise(loaded_.data);
-    registration_ = machine.heap().adopt(start, program.data_bytes() + padding);
+    if (!checking()) {
+      registrations_.push_back(machine.heap().adopt(start, program.data_bytes() + padding));
+      return;
+    }
+    for (const auto& [variable, offset] : program.data_offsets())
+      registrations_.push_back(machine.heap().adopt(start + offset, variable->bytes));
   }
 
   std::unique_ptr<Function> load_function(const std::string& name) override {
@@ -105,7 +116,7 @@ class SimtModule final : public Module {
 
   Loaded loaded_;
   std::unique_ptr<Pages> pages_;
-  std::unique_ptr<Buffer> registration_;
+  std::vector<std::unique_ptr<Buffer>> registrations_;
 };
 
 }  // namespace

@@ -184,6 +184,19 @@ struct Op {
     return has("volatile") || has("relaxed") || has("acquire") || has("release");
   }
 
+  /// Strong accesses do not race with each other.
+  bool is_strong() const {
+    return opcode == Opcode::atom || (accesses_memory() && orders_memory());
+  }
+  bool may_access_shared() const {
+    return accesses_memory() && (space == Space::shared || space == Space::generic);
+  }
+  // For any access: the size of one element, and of all that a thread moves.
+  int type_bytes() const {
+    return opcode == Opcode::cp_async ? static_cast<int>(inputs[2].value) : type.bytes();
+  }
+  int moved_bytes() const { return opcode <= Opcode::st ? access_bytes() : type_bytes(); }
+
   Opcode opcode = Opcode::mov;
   Type type, second_type, third_type;  ///< in the order written
   Space space = Space::generic;
@@ -196,6 +209,9 @@ struct Op {
   int site = -1;          ///< its number among the ops that may call into C++
   bool restarts = false;  ///< nothing is lost by starting the thread again instead of doing this
   bool streams = false;   ///< a store that may bypass the caches, if the launch writes enough
+  // For a kernel that is being checked.
+  bool is_logged = false;
+  int tail_block = -1;  ///< its block, if it has an effect and no barrier can follow it
 };
 
 /// Checks an instruction's name and modifiers. The result has no operands yet; `writes` says

@@ -143,7 +143,10 @@ Lowering::Place Lowering::place_of(const ptx::Variable& variable, int index) {
   if (variable.space == Space::shared) {
     const auto [placed, is_new] = shared_offsets_.emplace(
         &variable, round_up(graph_.static_shared_bytes, variable.alignment));
-    if (is_new) graph_.static_shared_bytes = placed->second + variable.bytes;
+    int64_t& end = graph_.static_shared_bytes;
+    if (is_new) end = placed->second + variable.bytes;
+    if (is_new && graph_.is_checked && std::ssize(graph_.shared_gaps) < max_shared_gaps)
+      end = graph_.shared_gaps.emplace_back(end, round_up(end + gap_bytes, 16)).second;
     return {Space::shared, -1, placed->second};
   }
   if (const int64_t offset = program_.data_offset(variable); offset >= 0)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/base/diagnostics.hpp"
 #include "core/base/numbers.hpp"
 
 namespace gpulib::cpu::simt {
@@ -31,7 +32,7 @@ void Program::place(const ptx::Variable& variable) {
       (variable.space != Space::global && variable.space != Space::constant))
     return;
   offsets_[&variable] = round_up(data_bytes_, variable.alignment);
-  data_bytes_ = offsets_[&variable] + variable.bytes;
+  data_bytes_ = offsets_[&variable] + variable.bytes + (checking() ? gap_bytes : 0);
   data_alignment_ = std::max(data_alignment_, variable.alignment);
   for (const ptx::Relocation& relocation : variable.relocations) note_address(relocation.symbol);
 }

@@ -24,6 +24,7 @@ class Program {
   int64_t data_alignment() const { return data_alignment_; }
   /// -1 unless the variable is a defined global or constant.
   int64_t data_offset(const ptx::Variable& variable) const;
+  const std::unordered_map<const ptx::Variable*, int64_t>& data_offsets() const { return offsets_; }
   /// `data` is zeroed, and is where the variables will stay.
   void initialise(std::byte* data) const;
 
@@ -49,6 +50,6 @@ class Program {
 };
 
 /// The graph of a kernel that is launched with blocks of this shape.
-Graph lower(const Program& program, const ptx::Function& kernel, const Extents& block);
+Graph lower(const Program& program, const ptx::Function& kernel, const Extents& block, bool checks);
 
 }  // namespace gpulib::cpu::simt

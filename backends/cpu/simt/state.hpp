@@ -35,6 +35,9 @@ struct alignas(64) Gang {
   int32_t earliest_ready;  ///< the lowest entry among the other groups that could run
   int32_t polls;
   int32_t group_count;
+  /// When checking: the last op with a tail_block that ran since the last barrier, and its lanes.
+  int32_t tail_site;
+  uint64_t tail_mask;
   Group groups[max_lanes];  ///< the first is the one that is running
   uint32_t members[max_lanes];
   /// For Graph::exchange32 and exchange64: what waiting lanes publish, and what released ones see.
@@ -66,6 +69,14 @@ inline int64_t window_span(const Plan& plan, const Op& op) {
                                            : std::min(tested_lanes, plan.geometry.row_lanes));
 }
 
+/// What a checked kernel logs for an op. Unless Plan::logs_by_row, the record of an access to
+/// shared memory is followed by a 32-bit address for each lane.
+struct Record {
+  int32_t site, gang;
+  uint64_t mask;
+  uint32_t rows[max_rows];
+};
+
 /// One thread's view of a launch.
 struct WorkerState {
   static constexpr int input_slots = 1 + max_elements, result_slots = max_elements,
@@ -90,6 +101,10 @@ struct WorkerState {
   /// Does an op in C++, and returns 0 if that faulted. Its operands are in the slots, packed by
   /// lane. With `by_rows`, its address is given by row_bases and row_indices instead.
   int32_t (*serve)(WorkerState*, Gang*, int32_t site, int32_t by_rows, uint64_t mask);
+  /// Where the next Record goes, and the values of the next store. Past the limit, call empty_log,
+  /// which returns 0 if it found a fault.
+  std::byte *log, *logged_values, *log_limit;
+  int32_t (*empty_log)(WorkerState*);
   uint64_t row_bases[max_rows];
   uint32_t row_indices[max_rows];
   alignas(64) std::byte inputs[input_slots][slot_bytes], results[result_slots][slot_bytes];

@@ -217,7 +217,7 @@ Plan::Plan(Graph lowered, const Extents& block, bool wide_grid)
 
   find_liveness(*this);
   find_shapes(*this);
-  if (join_field_accesses(*this)) find_shapes(*this);
+  if (!graph.is_checked && join_field_accesses(*this)) find_shapes(*this);
   // Two warps of wide structs, or of a loop over doubles, would not fit the registers.
   const auto is_wide = [&](const Op& op) {
     return op.opcode == Opcode::ld && op.results.size() > 4 && !loads_by_row(op);
@@ -230,13 +230,14 @@ Plan::Plan(Graph lowered, const Extents& block, bool wide_grid)
     const Extents shape = geometry.block;
     geometry = {shape, shape[0], 1, 1, shape[0] * shape[1] * shape[2]};
     find_shapes(*this);
-    if (join_field_accesses(*this)) find_shapes(*this);
+    if (!graph.is_checked && join_field_accesses(*this)) find_shapes(*this);
   }
   mark_streaming_stores(*this);
   number_sites(*this);
   find_masked_regions(*this);
   cut_chunks(*this);
-  if (geometry.lanes == 1 && chunk_starts.size() == 2) find_speculation(*this);
+  if (geometry.lanes == 1 && chunk_starts.size() == 2 && !graph.is_checked) find_speculation(*this);
+  if (graph.is_checked) mark_checked_ops(*this);
   mark_entries(*this);
   find_dirty_registers(*this);
   assign_slots(*this);

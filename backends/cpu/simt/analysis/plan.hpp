@@ -117,6 +117,11 @@ struct Plan {
   }
   /// Whether a load reads one value for each row, or one for all.
   bool loads_by_row(const Op& load) const;
+  /// Whether the record of an access has each row's first address, and not each lane's.
+  bool logs_by_row(const Op& op) const {
+    return op.space == Space::shared && shape(op.inputs[0].reg).form <= Shape::Form::linear;
+  }
+  bool leads_to(int from_block, int to_block) const;
 
   Graph graph;  ///< with its blocks in order
   Extents launched_block;
@@ -129,6 +134,7 @@ struct Plan {
   /// reached.
   std::vector<int> chunk_starts;
   int scalar_words = 0;
+  int granule_bytes = 0;  ///< of the narrowest logged access; 0 if nothing is logged
   int64_t vector_bytes = 0;
   bool plain_barriers = true;  ///< every barrier is __syncthreads()
   bool has_loops = false, polls = false;
@@ -146,6 +152,7 @@ void find_shapes(Plan& plan);
 std::vector<int> find_divergent_registers(Plan& plan);
 
 void find_masked_regions(Plan& plan);
+void mark_checked_ops(Plan& plan);
 /// For gangs of one thread, in a kernel of one chunk.
 void find_speculation(Plan& plan);
 /// True if it changed anything, which outdates the shapes.

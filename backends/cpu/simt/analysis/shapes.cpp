@@ -200,6 +200,14 @@ class ShapeFinder {
     return shape.is_constant_in_rows() ? Shape{.form = shape.form} : varying;
   }
 
+  /// Input i, extended from 32 bits. The low half of a wider register cannot serve as an index.
+  Shape widened_input(const Op& op, size_t i, bool is_signed) const {
+    const Shape narrow = input(op, i, 32);
+    const int reg = op.inputs[i].reg;
+    if (reg >= 0 && bits_of(reg) != 32 && !narrow.is_constant_in_rows()) return varying;
+    return widen(narrow, is_signed, geometry_.row_lanes);
+  }
+
   Shape special_shape(Special which) const {
     const int row_zeros = trailing_zeros(geometry_.row_lanes);
     const Shape by_row = geometry_.has_linear_rows() ? Shape{.form = Form::linear} : varying;
@@ -247,7 +255,7 @@ class ShapeFinder {
     const auto operand = [&](size_t i) { return input(op, i, bits); };
     const auto factor = [&](size_t i) {
       return wide == bits ? operand(i)
-             : bits == 32 ? widen(operand(i), op.type.is_signed(), geometry_.row_lanes)
+             : bits == 32 ? widened_input(op, i, op.type.is_signed())
                           : varying;
     };
     const auto negative = [&](const Shape& shape) {
@@ -282,7 +290,7 @@ class ShapeFinder {
   Shape conversion_shape(const Op& op) const {
     const Shape source = input(op, 0, op.second_type.bits);
     if (op.second_type.bits == 32 && op.type.bits == 64)
-      return widen(source, op.second_type.is_signed(), geometry_.row_lanes);
+      return widened_input(op, 0, op.second_type.is_signed());
     if (op.second_type.bits == op.type.bits) return source;
     const bool narrows =
         op.second_type.bits == 64 && op.type.bits == 32 && source.form == Form::widened;

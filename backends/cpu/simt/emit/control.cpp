@@ -147,6 +147,7 @@ void Emitter::emit_block(int index) {
   }
 
   b_.SetInsertPoint(bodies_[index]);
+  if (plan_.stops[index].wait) observe(*plan_.stops[index].wait);
   for (const Op& op : block.ops) {
     if (op.opcode < Opcode::barrier) emit_op(op);
   }

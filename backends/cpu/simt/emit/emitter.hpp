@@ -108,6 +108,10 @@ class Emitter {
                     llvm::BasicBlock* otherwise);
   void emit_shared_count(const Op& op);
 
+  // logging.cpp
+  void observe(const Op& op);
+  void append_record(const Op& op, Val lanes, const Vals& addresses);
+
   // speculation.cpp
   llvm::BasicBlock* restart();
   Val within_fixed_window(const Op& op, Val address);

@@ -69,7 +69,10 @@ Val Emitter::within_range(const Op& op, Val address) {
   if (op.space != Space::shared) {
     if (speculates_ && op.restarts) return within_fixed_window(op, address);
     const auto part = [&](size_t field) { return window_field(op, field).splat(address.lanes()); };
-    return less(address - part(offsetof(Window, first)), part(offsetof(Window, places)));
+    const Val inside =
+        less(address - part(offsetof(Window, first)), part(offsetof(Window, places)));
+    return plan_.graph.is_checked ? inside & equal((address + op.offset) % op.access_bytes(), 0)
+                                  : inside;
   }
   // The low bits of the offset are left out, so that one test serves for neighbouring accesses.
   const Val bytes = plan_.graph.uses_dynamic_shared
@@ -99,6 +102,7 @@ std::optional<Emitter::Rows> Emitter::static_rows(const Op& op, const Value& add
   if (rows.stride == 0 ? op.opcode == Opcode::ld && !plan_.loads_by_row(op)
                        : !op.is_dense(rows.stride))
     return std::nullopt;
+  if (plan_.graph.is_checked && rows.stride % op.access_bytes() != 0) return std::nullopt;
   if (address.bases[0].bits() < address_bits(op) && rows.stride != 0) return std::nullopt;
   for (const Val base : address.bases) {
     const Val first = base.resize(address_bits(op));
@@ -399,7 +403,9 @@ void Emitter::emit_local_access(const Op& op) {
     return results;
   };
   const auto slow = [&] { return serve(op, uniform); };
-  const Vals results = uniform || op.opcode == Opcode::ld ? b_.attempt(fast, slow) : slow();
+  const Vals results = (uniform || op.opcode == Opcode::ld) && !plan_.graph.is_checked
+                           ? b_.attempt(fast, slow)
+                           : slow();
   for (size_t i = 0; i < results.size(); ++i)
     write(op.results[i], Value::of_vector(results[i]), op.type.is_signed());
 }

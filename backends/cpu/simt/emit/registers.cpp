@@ -74,7 +74,13 @@ void Emitter::write(int reg, Value value, bool is_signed) {
     if (value.vector) parts.push_back(value.vector);
     if (std::ranges::binary_search(blended_, reg))
       parts[0] = select(flags(), parts[0], b_.load(parts[0].type(), variables(reg)[0]));
-    for (size_t i = 0; i < parts.size(); ++i) b_.store(parts[i], variables(reg)[i]);
+    for (size_t i = 0; i < parts.size(); ++i) {
+      // LLVM's verifier would let a wider value overwrite the stack.
+      if (parts[i].type()->getPrimitiveSizeInBits() !=
+          Builder::held_type(variables(reg)[i])->getPrimitiveSizeInBits())
+        fail(GPULIB_ERROR_INTERNAL, "a value does not fit its register");
+      b_.store(parts[i], variables(reg)[i]);
+    }
     dirty_.set(info.crossing);
   }
   (info.invariant ? invariants_ : values_)[reg] = std::move(value);
@@ -294,6 +300,7 @@ void Emitter::emit_op(const Op& op) {
   for (const Input& input : op.inputs) {
     if (input.reg >= 0) read(input.reg);
   }
+  observe(op);
   switch (op.opcode) {
     case Opcode::parameter: return emit_parameter(op);
     case Opcode::ld:

@@ -106,7 +106,14 @@ void Emitter::emit_shuffle(const Op& op) {
                                       : segment_start | (step & ~segment);
   const Val in_range =
       op.has("up") ? less_equal(limit, source, true) : less_equal(source, limit, true);
-  const Val result = permute_in_warps(in.get(0, u32), select(in_range, source, lane));
+  const Val from = select(in_range, source, lane);
+  Val result = permute_in_warps(in.get(0, u32), from);
+  if (!full_) {
+    // The ISA leaves an absent lane's value undefined. GPUs give 0, and programs rely on it.
+    const Val live = b_.load(b_.getInt64Ty(), gang_field(offsetof(Gang, live)));
+    const Val present = warp_bits(mask().resize(64)) | (in.get(3, u32) & warp_bits(live));
+    result = select(not_equal(present >> from & 1, 0), result, result.like(0));
+  }
   write(op.results[0], Value::of_vector(result));
   if (op.results.size() > 1) write(op.results[1], Value::of_vector(in_range));
 }

@@ -16,11 +16,14 @@ class KernelHeap {
   Address allocate(uint64_t bytes);
   /// False if the address is not that of an allocation.
   bool free(Address address);
+  bool owns(const Range& range) const { return arena_ && range.begin == arena_->address(); }
+  /// Whether these bytes are within what one call of malloc asked for.
+  bool holds(Address address, uint64_t bytes);
 
  private:
   std::mutex mutex_;
   std::unique_ptr<Buffer> arena_;
-  std::map<Address, uint64_t> free_, used_;  ///< sizes by address
+  std::map<Address, uint64_t> free_, used_;  ///< sizes by address; as asked for, for the used ones
 };
 
 }  // namespace gpulib::cpu::simt

@@ -12,9 +12,30 @@ bool is_local(Address generic) { return generic - local_window <= UINT32_MAX; }
 
 [[noreturn, gnu::noinline]] void refuse(int lane, const char* action, size_t bytes,
                                         std::string_view space, Address address,
-                                        std::string_view reason) {
-  throw Fault{lane, text("{} {} bytes at {}address {:#x}, which is {}", action, bytes, space,
-                         address, reason)};
+                                        std::string_view reason,
+                                        std::string_view kind = "out of bounds") {
+  throw Fault{lane, text("{}: {} {} bytes at {}address {:#x}, which is {}", kind, action, bytes,
+                         space, address, reason)};
+}
+
+/// Says where an address is from the nearest argument's allocation, if one is near.
+std::string near_argument(const Worker& worker, Address address) {
+  const Graph& graph = worker.plan().graph;
+  uint64_t nearest = uint64_t{1} << 20;
+  std::string description;
+  for (size_t i = 0; i < graph.parameter_offsets.size(); ++i) {
+    Address pointer = 0;
+    std::memcpy(&pointer, worker.parameters + graph.parameter_offsets[i], sizeof pointer);
+    const Range range = worker.launch().heap.find(pointer, 1);
+    const uint64_t distance =
+        address < range.begin ? range.begin - address : address - std::min(address, range.end);
+    if (range.end == 0 || distance >= nearest) continue;
+    nearest = distance;
+    description =
+        text(", at offset {} of argument {}", static_cast<int64_t>(address - pointer), i + 1);
+    if (graph.is_checked) description += text(", which has {} bytes", range.end - pointer);
+  }
+  return description;
 }
 
 /// Copies between a lane's local memory and `data`.
@@ -24,6 +45,11 @@ void access_local(const Request& request, int lane, uint32_t address, std::byte*
   if (std::cmp_greater(uint64_t{address} + bytes, plan.graph.local_bytes)) {
     refuse(lane, write ? "it writes" : "it reads", bytes, "local ", address,
            text("outside the thread's {} bytes", plan.graph.local_bytes));
+  }
+  for (const auto& [begin, end] : plan.graph.local_gaps) {
+    if (address < end && std::cmp_greater(address + bytes, begin))
+      refuse(lane, write ? "it writes" : "it reads", bytes, "local ", address,
+             "outside the thread's arrays");
   }
   const size_t step = (address | bytes) % word_bytes == 0 ? word_bytes : 1;
   for (size_t done = 0; done < bytes; done += step) {
@@ -123,8 +149,18 @@ std::byte* locate(const Request& request, int lane, Address address, size_t byte
                       : parameters.holds(address, bytes)
                           ? parameters
                           : worker.launch().heap.find(address, bytes);
-  if (!found.holds(address, bytes))
-    refuse(lane, action, bytes, "", address, "outside the device's allocations");
+  if (!found.holds(address, bytes)) {
+    if (worker.launch().heap.was_freed(address))
+      refuse(lane, action, bytes, "", address, "in an allocation that was freed", "use after free");
+    refuse(lane, action, bytes, "", address,
+           "outside the device's allocations" + near_argument(worker, address));
+  }
+  if (KernelHeap& kernel_heap = worker.launch().kernel_heap;
+      worker.plan().graph.is_checked && kernel_heap.owns(found)) {
+    if (kernel_heap.holds(address, bytes)) return pointer_to(address);
+    refuse(lane, action, bytes, "", address, "not in a live block from malloc",
+           "out of bounds or use after free");
+  }
   window = {found};
   if (op.opcode == Opcode::ld || op.opcode == Opcode::st) {
     window.first = found.begin - op.offset;
@@ -148,6 +184,21 @@ void read_memory(const Request& request, int lane, Address address, void* to, si
     return access_local(request, lane, static_cast<uint32_t>(address), static_cast<std::byte*>(to),
                         bytes, false);
   std::memmove(to, locate(request, lane, address, bytes, "it reads"), bytes);
+}
+
+void check_alignment(const Request& request) {
+  const Op& op = request.op;
+  // The copies that pass a call's arguments have no alignment of their own.
+  if ((op.opcode != Opcode::ld && op.opcode != Opcode::st) || op.source->opcode == "call") return;
+  each_lane(request.mask, [&](int lane) {
+    const Address address =
+        op.offset + (address_bits(op) == 32 ? request.worker.input<uint32_t>(0)[lane]
+                                            : request.worker.input<uint64_t>(0)[lane]);
+    if (address % op.access_bytes() != 0) {
+      refuse(lane, op.opcode == Opcode::st ? "it writes" : "it reads", op.access_bytes(), "",
+             address, "not a multiple of that", "misaligned");
+    }
+  });
 }
 
 Service memory_service(const Op& op) {

@@ -27,6 +27,7 @@ void start(Gang& gang, uint64_t lanes) {
   gang.groups[0].entry = 0;
   gang.groups[0].status = Status::ready;
   gang.group_count = 1;
+  gang.tail_mask = 0;
 }
 
 /// Records what generated code returned. False if the launch has stopped.
@@ -153,6 +154,7 @@ bool Worker::wake_groups() {
   }
   if (!plan().plain_barriers) return release_named_barriers() || any_yielded;
   if (!all_at_barrier) return any_yielded;
+  if (checker_) checker_->pass_barrier(block_gangs_, 0, true);
   for (Gang& gang : block_gangs_) make_ready(gang, Status::at_barrier);
   return true;
 }
@@ -186,6 +188,8 @@ bool Worker::release_named_barriers() {
       barrier.waiting_gangs |= bit;
     }
     if (!is_complete) continue;
+    if (checker_)
+      checker_->pass_barrier(block_gangs_, barrier.waiting_gangs, first.expected_threads == 0);
     finish_barrier(std::exchange(barrier, {}).waiting_gangs, op);
     released = true;
   }
@@ -255,7 +259,7 @@ bool Worker::run_gangs_together() {
   };
   bool in_step = plain_barriers && kernel.whole_gangs == kernel.plan.geometry.gangs;
   while (stop->load(std::memory_order_relaxed) == Launch::running) {
-    if (in_step) {
+    if (in_step && !checker_) {
       gang_in_step = block_gangs_.data();
       const int32_t result = kernel.function(kernel.plan.stops[first.entry].chunk, true)(
           this, gang_in_step, first.entry);
@@ -274,7 +278,11 @@ bool Worker::run_gangs_together() {
 }
 
 bool Worker::run_block(int64_t threads) try {
-  return plan().gangs_are_independent ? run_gangs_in_turn(threads) : run_gangs_together();
+  if (checker_) checker_->begin_block();
+  const bool finished =
+      plan().gangs_are_independent ? run_gangs_in_turn(threads) : run_gangs_together();
+  if (checker_ && finished) checker_->end_block();
+  return finished;
 } catch (...) {
   record_failure();
   return false;

@@ -38,11 +38,13 @@ ChunkFunction* Specialisation::compile(int chunk, bool full) {
 }
 
 Worker::Worker()
-    : WorkerState(), shared_pages_(max_shared_bytes + shared_slack + 2 * int64_t{shared_padding}) {
+    : WorkerState(), shared_pages_(shared_room + shared_slack + 2 * int64_t{shared_padding}) {
   shared = shared_pages_.data() + shared_padding;
   cached_bytes = max_cached_output();
   park = park_lanes;
   serve = serve_op;
+  empty_log = check_log;
+  if (checking()) checker_ = std::make_unique<Checker>(*this);
 }
 
 void Worker::begin(Launch& launch, int worker_index, int worker_count) {
@@ -61,6 +63,7 @@ void Worker::begin(Launch& launch, int worker_index, int worker_count) {
   parameters = pointer_to(launch.parameters.begin);
   module_data = launch.module_data;
   stop = &launch.stop;
+  if (checker_) checker_->begin_launch();
 
   Specialisation::Windows& known = launch.kernel.windows[worker_index];
   if (std::exchange(known.heap_version, launch.heap.version()) != launch.heap.version())
@@ -118,7 +121,9 @@ int32_t Worker::serve_op(WorkerState* state, Gang* gang, int32_t site, int32_t b
   try {
     try {
       if (by_rows) worker.expand_addresses(op);
-      worker.launch_->kernel.services[site]({worker, *gang, op, mask});
+      const Request request{worker, *gang, op, mask};
+      if (worker.checker_) check_alignment(request);
+      worker.launch_->kernel.services[site](request);
       return 1;
     } catch (const Fault& fault) {
       worker.raise(*gang, op, fault);
@@ -129,17 +134,35 @@ int32_t Worker::serve_op(WorkerState* state, Gang* gang, int32_t site, int32_t b
   }
 }
 
-void Worker::raise(const Gang& gang, const Op& op, const Fault& fault) const {
+int32_t Worker::check_log(WorkerState* state) noexcept try {
+  static_cast<Worker&>(*state).checker_->empty_log();
+  return 1;
+} catch (...) {
+  static_cast<Worker&>(*state).record_failure();
+  return 0;
+}
+
+std::pair<std::array<int64_t, 3>, Extents> Worker::place_of(int number) const {
   const Geometry& geometry = plan().geometry;
-  Extents thread = geometry.thread(gang.index * geometry.lanes + fault.lane);
+  Extents thread = geometry.thread(number);
   std::array<int64_t, 3> launched{};
   for (int axis = 0; axis < 3; ++axis) {
     const int64_t place = int64_t{block[axis]} * geometry.block[axis] + thread[axis];
     launched[axis] = place / plan().launched_block[axis];
     thread[axis] = static_cast<int>(place % plan().launched_block[axis]);
   }
-  fail(GPULIB_ERROR_KERNEL, "block ({}), thread ({}): {} (PTX line {}, '{}')", join(launched),
-       join(thread), fault.what, op.source->line, op.source->spelling());
+  return {launched, thread};
+}
+
+void Worker::raise(int thread, const Op& op, std::string_view what) const {
+  fail(GPULIB_ERROR_KERNEL, "block ({}), thread ({}): {} ({}, '{}')", join(place_of(thread).first),
+       name_thread(thread), what, op.source->place(), op.source->spelling());
+}
+
+void Worker::raise(const Gang& gang, const Op& op, const Fault& fault) const {
+  // A fault that is still in the log came first, and may be the cause of this one.
+  if (checker_) checker_->empty_log();
+  raise(gang.index * plan().geometry.lanes + fault.lane, op, fault.what);
 }
 
 void Worker::record_failure() noexcept {

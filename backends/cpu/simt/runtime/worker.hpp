@@ -3,6 +3,7 @@
 #include <bit>
 #include <mutex>
 
+#include "backends/cpu/simt/runtime/checker.hpp"
 #include "backends/cpu/simt/runtime/kernel_heap.hpp"
 #include "backends/cpu/simt/state.hpp"
 
@@ -87,6 +88,10 @@ class Worker : public WorkerState {
   Launch& launch() const { return *launch_; }
   const Plan& plan() const { return launch_->kernel.plan; }
 
+  /// Threads have the numbers of Geometry. The name is like "3, 0, 0".
+  std::string name_thread(int number) const { return join(place_of(number).second); }
+  [[noreturn]] void raise(int thread, const Op& op, std::string_view what) const;
+
   template <typename T>
   T* input(size_t slot) {
     return reinterpret_cast<T*>(inputs[slot]);
@@ -100,7 +105,10 @@ class Worker : public WorkerState {
   static int32_t serve_op(WorkerState* state, Gang* gang, int32_t site, int32_t by_rows,
                           uint64_t mask) noexcept;
   static void park_lanes(WorkerState* state, Gang* gang, int32_t entry, uint64_t mask) noexcept;
+  static int32_t check_log(WorkerState* state) noexcept;
   void expand_addresses(const Op& op);
+  /// The block and the thread, as they were launched.
+  std::pair<std::array<int64_t, 3>, Extents> place_of(int thread) const;
   /// Stops the launch with the exception in hand, unless it has stopped already.
   void record_failure() noexcept;
   [[noreturn]] void raise(const Gang& gang, const Op& op, const Fault& fault) const;
@@ -121,6 +129,7 @@ class Worker : public WorkerState {
 
   Launch* launch_ = nullptr;
   Pages shared_pages_;
+  std::unique_ptr<Checker> checker_;  ///< null unless GPULIB_CHECK is on
   std::unique_ptr<Pages> state_pages_;
   std::vector<Gang> gangs_;
   std::span<Gang> block_gangs_;
@@ -150,6 +159,7 @@ std::byte* locate(const Request& request, int lane, Address address, size_t byte
 std::byte* locate_shared(const Request& request, int lane, uint32_t address, size_t bytes,
                          const char* action);
 
+void check_alignment(const Request& request);
 Service memory_service(const Op& op);
 Service atomic_service(const Op& op);
 void serve_printf(const Request& request);

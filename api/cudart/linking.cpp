@@ -1,0 +1,90 @@
+// Works on the text, as nvcc lays it out in a fat binary: one statement to a line, not indented.
+#include "api/cudart/linking.hpp"
+
+#include <algorithm>
+#include <set>
+#include <sstream>
+
+namespace gpulib::cudart {
+namespace {
+
+constexpr std::string_view name_characters =
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$";
+
+/// The name that a line at module scope defines; empty if it defines none.
+std::string defined_name(std::string_view line) {
+  if (!line.starts_with('.') || line.starts_with(".extern") || line.starts_with(".file") ||
+      line.starts_with(".section") || line.find(' ') == std::string_view::npos)
+    return {};
+  if (line.find(".func") == std::string_view::npos)
+    line = line.substr(0, line.find_first_of("[=;"));
+  line = line.substr(0, line.find_last_of(name_characters) + 1);
+  const std::string_view name = line.substr(line.find_last_not_of(name_characters) + 1);
+  return name.empty() || (name[0] >= '0' && name[0] <= '9') ? "" : std::string(name);
+}
+
+class Linker {
+ public:
+  void add(const std::string& part) {
+    std::vector<std::string> lines;
+    std::set<std::string> own;
+    std::istringstream stream(part);
+    ptrdiff_t depth = 0;
+    for (std::string line; std::getline(stream, line);) {
+      const bool is_header = line.starts_with(".version") || line.starts_with(".target") ||
+                             line.starts_with(".address_size");
+      const std::string name = depth == 0 && !is_header ? defined_name(line) : "";
+      depth += std::ranges::count(line, '{') - std::ranges::count(line, '}');
+      // All files must see one copy of a weak variable. Copies of a function do no harm.
+      const bool is_repeated =
+          line.starts_with(".weak") && line.ends_with(';') && defined_.contains(name);
+      if ((is_header && part_number_ > 0) || is_repeated) continue;
+      if (!name.empty() && !line.starts_with(".visible")) own.insert(name);
+      lines.push_back(line);
+    }
+    std::set<std::string> clashing;
+    for (const std::string& name : own) {
+      if (!defined_.insert(name).second) clashing.insert(name);
+    }
+    for (const std::string& line : lines) append(line, clashing);
+    ++part_number_;
+  }
+
+  std::string text;
+
+ private:
+  void append(std::string_view line, const std::set<std::string>& clashing) {
+    const std::string suffix = std::to_string(1000 + part_number_);
+    for (std::string_view previous; !line.empty();) {
+      const size_t length =
+          std::max<size_t>(std::min(line.find_first_not_of(name_characters), line.size()), 1);
+      const std::string_view word = line.substr(0, length);
+      text += word;
+      const bool is_number = word[0] >= '0' && word[0] <= '9';
+      if (is_number && (previous == "file" || previous == "loc" || previous == "inlined_at"))
+        text += suffix;
+      if (clashing.contains(std::string(word))) text += "$" + suffix;
+      if (word != " " && word != "\t") previous = word;
+      line.remove_prefix(length);
+    }
+    text += '\n';
+  }
+
+  std::set<std::string> defined_;
+  int part_number_ = 0;
+};
+
+}  // namespace
+
+std::optional<Ptx> link(std::vector<Ptx> parts) {
+  // nvcc may add its own runtime for device-side launches.
+  std::erase_if(parts, [](const Ptx& part) {
+    return part.text.find("_cuda_device_runtime_cu_") != std::string::npos;
+  });
+  if (parts.empty()) return std::nullopt;
+  Linker linker;
+  for (const Ptx& part : parts) linker.add(part.text);
+  return Ptx{std::move(linker.text), parts[0].architecture};
+}
+
+}  // namespace gpulib::cudart

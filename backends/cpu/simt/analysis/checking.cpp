@@ -1,0 +1,66 @@
+// What a kernel that is being checked must record as it runs.
+#include <algorithm>
+
+#include "backends/cpu/simt/analysis/plan.hpp"
+
+namespace gpulib::cpu::simt {
+namespace {
+
+bool is_barrier(const Block& block) {
+  return block.end == Block::End::wait && block.ops.back().opcode == Opcode::barrier;
+}
+
+void mark_shared_memory_events(Plan& plan) {
+  if (plan.graph.static_shared_bytes == 0 && !plan.graph.uses_dynamic_shared) return;
+  plan.granule_bytes = 16;
+  for (Block& block : plan.graph.blocks) {
+    for (Op& op : block.ops) {
+      op.is_logged = op.may_access_shared() || op.opcode == Opcode::fence || op.is_strong() ||
+                     op.opcode == Opcode::warp_sync;
+      if (op.may_access_shared())
+        plan.granule_bytes = std::min(plan.granule_bytes, op.type_bytes());
+    }
+  }
+}
+
+void mark_tails(Plan& plan) {
+  std::vector<Block>& blocks = plan.graph.blocks;
+  if (std::ranges::none_of(blocks, is_barrier)) return;
+  std::vector<char> leads_to_barrier(blocks.size());
+  for (bool changed = true; std::exchange(changed, false);) {
+    for (size_t b = blocks.size(); b-- > 0;) {
+      bool leads = is_barrier(blocks[b]);
+      for (int side = 0; side < blocks[b].successors(); ++side)
+        leads |= leads_to_barrier[blocks[b].next[side]] != 0;
+      changed |= std::exchange(leads_to_barrier[b], leads) != leads;
+    }
+  }
+  for (int b = 0; b < std::ssize(blocks); ++b) {
+    for (Op& op : blocks[b].ops) {
+      const bool has_effect = (op.opcode == Opcode::st && op.space != Space::local) ||
+                              op.opcode == Opcode::atom || op.opcode == Opcode::vprintf;
+      if (has_effect && !leads_to_barrier[b]) op.tail_block = b;
+    }
+  }
+}
+
+}  // namespace
+
+void mark_checked_ops(Plan& plan) {
+  mark_shared_memory_events(plan);
+  mark_tails(plan);
+}
+
+bool Plan::leads_to(int from, int to) const {
+  std::vector<char> reached(graph.blocks.size());
+  for (std::vector<int> unvisited = {from}; !unvisited.empty();) {
+    const int b = unvisited.back();
+    unvisited.pop_back();
+    if (std::exchange(reached[b], true)) continue;
+    const Block& block = graph.blocks[b];
+    unvisited.insert(unvisited.end(), block.next.begin(), block.next.begin() + block.successors());
+  }
+  return reached[to];
+}
+
+}  // namespace gpulib::cpu::simt

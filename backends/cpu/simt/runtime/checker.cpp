@@ -1,0 +1,344 @@
+#include "backends/cpu/simt/runtime/checker.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "backends/cpu/simt/runtime/worker.hpp"
+#include "core/base/numbers.hpp"
+
+namespace gpulib::cpu::simt {
+namespace {
+
+constexpr uint32_t thread_bits = 0x7FF, strong_bit = 0x800, tick = 0x1000;
+// Stamps from before the log's first tick.
+constexpr uint32_t never = 0, forbidden = 1, long_ago = 2;
+constexpr size_t max_records = size_t{1} << 18, spare_records = 64;
+constexpr size_t max_value_bytes = 16 * max_lanes;  // in one record
+constexpr size_t max_clean_logs = 4096;
+constexpr int32_t barrier_site = -1;
+constexpr int run = 16;
+
+struct Shadow {
+  uint32_t *writers, *readers, *other_readers;
+  size_t granules;
+  uint32_t barrier;
+};
+
+/// Replays a run of lanes at once, if they use one granule each, side by side, and nothing is
+/// amiss. Otherwise it changes nothing.
+[[gnu::target_clones("avx512f", "avx2", "default")]] bool replay_run(const Shadow& shadow,
+                                                                     const uint32_t* addresses,
+                                                                     int shift, uint32_t active,
+                                                                     uint32_t first_stamp,
+                                                                     bool writes) {
+  const uint32_t leader = std::countr_zero(active), place = addresses[leader] >> shift;
+  const uint32_t twist = (place ^ leader) % run;
+  uint32_t unlike_line = 0, unlike_twist = 0;
+#pragma omp simd reduction(| : unlike_line, unlike_twist)
+  for (uint32_t lane = 0; lane < run; ++lane) {
+    const uint32_t counts = -(active >> lane & 1);
+    unlike_line |= counts & (addresses[lane] ^ (place - leader + lane) << shift);
+    unlike_twist |= counts & (addresses[lane] ^ (place / run * run + (lane ^ twist)) << shift);
+  }
+  const uint32_t flip = unlike_line ? twist : 0, start = place - (leader ^ flip);
+  if ((unlike_line && unlike_twist) || uint64_t{start} + run > shadow.granules) return false;
+
+  uint32_t *const writers = shadow.writers + start, *const readers = shadow.readers + start,
+                  *const others = shadow.other_readers + start;
+  const uint32_t barrier = shadow.barrier, is_write = writes;
+  uint32_t amiss = 0;
+#pragma omp simd reduction(| : amiss)
+  for (uint32_t i = 0; i < run; ++i) {
+    const uint32_t stamp = first_stamp + (i ^ flip);
+    const auto is_foreign = [&](uint32_t earlier) -> uint32_t {
+      return (earlier >= barrier) & (((earlier ^ stamp) & thread_bits) != 0);
+    };
+    amiss |= active >> (i ^ flip) & (is_foreign(writers[i]) | (writers[i] == forbidden) |
+                                     (~is_write & (writers[i] == never)) |
+                                     (is_write & (is_foreign(readers[i]) | is_foreign(others[i]))));
+  }
+  if (amiss & 1) return false;
+  if (writes) {
+#pragma omp simd
+    for (uint32_t i = 0; i < run; ++i)
+      writers[i] = active >> (i ^ flip) & 1 ? first_stamp + (i ^ flip) : writers[i];
+    return true;
+  }
+#pragma omp simd
+  for (uint32_t i = 0; i < run; ++i) {
+    const uint32_t stamp = first_stamp + (i ^ flip), reader = readers[i], other = others[i];
+    const uint32_t is_active = active >> (i ^ flip) & 1, differs = (reader ^ stamp) & thread_bits;
+    const uint32_t keeps = (reader >= barrier) & (differs > (other < barrier ? 0 : warp_size - 1));
+    others[i] = is_active & keeps ? reader : other;
+    readers[i] = is_active ? stamp : reader;
+  }
+  return true;
+}
+
+/// Compilers read unused elements along with their neighbours, and CUB reads ahead by design.
+bool uses_value(const Plan& plan, const Op& op, size_t element) {
+  if (plan.graph.is_from_cub || op.source->source.file.find("/cub/") != std::string_view::npos)
+    return false;
+  if (op.opcode != Opcode::ld) return op.opcode == Opcode::atom && !op.has("exch");
+  return op.results[element] >= 0 && plan.registers[op.results[element]].is_read;
+}
+
+}  // namespace
+
+Checker::Checker(Worker& worker)
+    : worker_(worker),
+      log_((max_records + spare_records) * sizeof(Record)),
+      values_((max_records + spare_records) * max_value_bytes) {
+  worker.log_limit = log_.data() + max_records * sizeof(Record);
+}
+
+void Checker::begin_launch() {
+  clean_logs_.clear();
+  paths_.clear();
+  granule_shift_ = std::countr_zero<unsigned>(std::max(worker_.plan().granule_bytes, 1));
+}
+
+void Checker::begin_block() {
+  worker_.log = log_.data();
+  worker_.logged_values = values_.data();
+  was_emptied_ = depends_on_values_ = false;
+}
+
+void Checker::end_block() {
+  if (worker_.log == log_.data()) return;
+  const Hash hash = Hash().add_items(std::span(log_.data(), worker_.log));
+  if (!was_emptied_ && clean_logs_.contains(hash)) return;
+  replay();
+  if (!was_emptied_ && !depends_on_values_ && clean_logs_.size() < max_clean_logs)
+    clean_logs_.insert(hash);
+}
+
+void Checker::empty_log() {
+  if (worker_.log == log_.data()) return;
+  replay();
+  begin_block();
+  was_emptied_ = true;
+}
+
+void Checker::pass_barrier(std::span<Gang> gangs, uint64_t released, bool is_for_all) {
+  if (is_for_all) check_arrivals(gangs);
+  if (worker_.plan().granule_bytes == 0) return;
+  new (worker_.log) Record{barrier_site, is_for_all, released, {}};
+  if ((worker_.log += sizeof(Record)) >= worker_.log_limit) empty_log();
+}
+
+// A thread that has returned holds up no barrier, so it is a fault only if the thread went on with
+// the work that follows the barrier.
+void Checker::check_arrivals(std::span<Gang> gangs) {
+  const Plan& plan = worker_.plan();
+  const auto thread_of = [&](const Gang& gang, uint64_t mask) {
+    return gang.index * plan.geometry.lanes + std::countr_zero(mask);
+  };
+  const auto waiting = std::ranges::find_if(gangs, [](const Gang& gang) { return gang.live != 0; });
+  if (waiting == gangs.end()) return;
+  const Group& first =
+      *std::ranges::min_element(std::span(waiting->groups, waiting->group_count), {},
+                                [](const Group& group) { return std::countr_zero(group.mask); });
+  const Op& barrier = *plan.stops[first.entry].wait;
+  const auto refuse = [&](int absent, std::string_view doing, const Op& elsewhere) {
+    worker_.raise(
+        thread_of(*waiting, first.mask), barrier,
+        text("divergent barrier: only part of the block reaches it, and thread ({}) {} {}",
+             worker_.name_thread(absent), doing, elsewhere.source->place()));
+  };
+  for (Gang& gang : gangs) {
+    for (const Group& group : std::span(gang.groups, gang.group_count)) {
+      const Op& other = *plan.stops[group.entry].wait;
+      // Only the aligned forms must be the same instruction in every thread.
+      if (other.source != barrier.source && (other.source->opcode == "bar" || other.has("aligned")))
+        refuse(thread_of(gang, group.mask), "waits at", other);
+    }
+    const uint64_t gone = std::exchange(gang.tail_mask, 0);
+    if (gone == 0) continue;
+    const Op& tail = *plan.sites[gang.tail_site];
+    const auto [path, is_new] = paths_.try_emplace({first.entry, tail.tail_block});
+    if (is_new) path->second = plan.leads_to(first.entry, tail.tail_block);
+    if (path->second) refuse(thread_of(gang, gone), "went on to", tail);
+  }
+}
+
+void Checker::clear_shadow() {
+  const Graph& graph = worker_.plan().graph;
+  const size_t granules = worker_.shared_bytes >> granule_shift_;
+  if (was_emptied_) {
+    for (Stamp& writer : writers_) writer = std::min(writer, long_ago);
+  } else {
+    writers_.assign(granules, never);
+    for (const auto& [begin, end] : graph.shared_gaps) {
+      std::fill(writers_.begin() + (begin >> granule_shift_),
+                writers_.begin() + std::min<int64_t>(end >> granule_shift_, granules), forbidden);
+    }
+  }
+  readers_.assign(granules, never);
+  other_readers_.assign(granules, never);
+  warps_ = {};
+  block_barrier_ = tick;
+}
+
+void Checker::replay() {
+  clear_shadow();
+  const Plan& plan = worker_.plan();
+  const int lanes = plan.geometry.lanes;
+  const std::span records(reinterpret_cast<const Record*>(log_.data()),
+                          reinterpret_cast<const Record*>(worker_.log));
+  value_offsets_.resize(std::max(value_offsets_.size(), records.size()));
+  uint32_t value_bytes = 0;
+  for (size_t at = 0; at < records.size(); ++at) {
+    const Record& record = records[at];
+    const auto time = static_cast<Stamp>((at + 1) * tick);
+    if (record.site == barrier_site) {
+      if (record.gang != 0) block_barrier_ = time;
+      each_lane(record.gang != 0 ? 0 : record.mask, [&](int warp) { warps_[warp].barrier = time; });
+      continue;
+    }
+    const Op& op = *plan.sites[record.site];
+    const bool is_strong = op.is_strong();
+    if (is_strong || !op.accesses_memory()) {
+      for (Warp& warp :
+           std::span(warps_).subspan(record.gang * lanes / warp_size, lanes / warp_size)) {
+        if (op.opcode == Opcode::warp_sync) warp.warp_sync = time;
+        if (op.opcode == Opcode::fence || op.has("release") || op.has("acq_rel"))
+          warp.release = time;
+        if (is_strong && op.opcode != Opcode::st) warp.acquire = time;
+      }
+    }
+    if (!op.may_access_shared()) continue;
+    value_offsets_[at] = value_bytes;
+    if (op.opcode == Opcode::st) value_bytes += op.access_bytes() * lanes;
+    replay_accesses(record, op, time | (is_strong ? strong_bit : 0));
+    if (!plan.logs_by_row(op)) at += lanes * sizeof(uint32_t) / sizeof(Record);
+  }
+}
+
+const Record& Checker::record_of(Stamp stamp) const {
+  return reinterpret_cast<const Record*>(log_.data())[stamp / tick - 1];
+}
+
+uint32_t Checker::address_of(const Record& record, int lane) const {
+  const Plan& plan = worker_.plan();
+  const Op& op = *plan.sites[record.site];
+  if (!plan.logs_by_row(op))
+    return reinterpret_cast<const uint32_t*>(&record + 1)[lane] + op.offset;
+  const Shape& shape = plan.shape(op.inputs[0].reg);
+  const int row_lanes = plan.geometry.row_lanes;
+  return record.rows[shape.form == Shape::Form::uniform ? 0 : lane / row_lanes] +
+         shape.step_to(lane % row_lanes) + op.offset;
+}
+
+void Checker::replay_accesses(const Record& record, const Op& op, Stamp time) {
+  const Plan& plan = worker_.plan();
+  const Shape& shape = plan.shape(op.inputs[0].reg);
+  const bool by_row = plan.logs_by_row(op), writes = op.opcode != Opcode::ld;
+  const bool suits_runs = op.opcode <= Opcode::st && op.access_bytes() == plan.granule_bytes;
+  const Shadow shadow{writers_.data(), readers_.data(), other_readers_.data(), writers_.size(),
+                      block_barrier_};
+  const auto* logged = reinterpret_cast<const uint32_t*>(&record + 1);
+  const auto stride = static_cast<uint32_t>(shape.stride),
+             offset = static_cast<uint32_t>(op.offset);
+  for (int first = 0; first < plan.geometry.lanes; first += run) {
+    uint32_t active = record.mask >> first & low_bits(run);
+    if (active == 0) continue;
+    std::array<uint32_t, run> addresses;
+    if (!by_row) {
+#pragma omp simd
+      for (int i = 0; i < run; ++i) addresses[i] = logged[first + i] + offset;
+    } else if (plan.geometry.row_lanes >= run) {
+      const uint32_t start = address_of(record, first), flip = shape.flip % run;
+#pragma omp simd
+      for (uint32_t i = 0; i < run; ++i) addresses[i] = start + stride * ((i ^ flip) - flip);
+      // Of many readers of one place, the shadow keeps only two.
+      if (stride == 0 && !writes) active = (active & -active) | std::bit_floor(active);
+    } else {
+      for (int i = 0; i < run; ++i) addresses[i] = address_of(record, first + i);
+    }
+    const Stamp stamp = time + record.gang * plan.geometry.lanes + first;
+    if (suits_runs && replay_run(shadow, addresses.data(), granule_shift_, active, stamp, writes))
+      continue;
+    each_lane(active, [&](int i) { replay_lane({op, stamp + i, addresses[i]}); });
+  }
+}
+
+[[gnu::always_inline]] inline void Checker::replay_lane(const Access& access) {
+  const Op& op = access.op;
+  const uint32_t bytes = op.moved_bytes();
+  if (access.address & (bytes - 1)) refuse(access, "misaligned", "not a multiple of that");
+  const size_t first = access.address >> granule_shift_, end = first + (bytes >> granule_shift_);
+  if (end > writers_.size()) refuse(access, "out of bounds", "outside the block's variables");
+
+  const bool writes = op.opcode != Opcode::ld;
+  const size_t element_granules = op.type_bytes() >> granule_shift_;
+  for (size_t granule = first; granule < end; ++granule) {
+    Stamp &writer = writers_[granule], &reader = readers_[granule],
+          &other = other_readers_[granule];
+    if (writer == forbidden) refuse(access, "out of bounds", "outside the block's variables");
+    if (writer == never && (granule - first) % element_granules == 0) {
+      if (uses_value(worker_.plan(), op, (granule - first) / element_granules) &&
+          std::ranges::max(std::span(&writer, element_granules)) == never)
+        refuse(access, "uninitialised", "memory that no thread has written");
+    }
+    const auto may_conflict = [&](Stamp earlier) {
+      return earlier >= block_barrier_ && !(earlier & access.stamp & strong_bit) &&
+             ((earlier ^ access.stamp) & thread_bits);
+    };
+    if (may_conflict(writer)) check_order(access, granule, writer, true);
+    if (writes) {
+      if (may_conflict(reader)) check_order(access, granule, reader, false);
+      if (may_conflict(other)) check_order(access, granule, other, false);
+      writer = access.stamp;
+      continue;
+    }
+    // A reader in another warp is the likelier to race with a later write.
+    if (reader >= block_barrier_ &&
+        ((reader ^ access.stamp) & thread_bits) > (other < block_barrier_ ? 0U : warp_size - 1))
+      other = reader;
+    reader = access.stamp;
+  }
+}
+
+void Checker::check_order(const Access& access, size_t granule, Stamp earlier, bool earlier_wrote) {
+  const Warp &mine = warps_[(access.stamp & thread_bits) / warp_size],
+             &theirs = warps_[(earlier & thread_bits) / warp_size];
+  if (mine.barrier > earlier || (&mine == &theirs && mine.warp_sync > earlier) ||
+      (theirs.release > earlier && mine.acquire > earlier))
+    return;
+  if (earlier_wrote && writes_same_value(earlier, access.stamp, granule))
+    return void(depends_on_values_ = true);
+  refuse(access, "race",
+         text("what thread ({}) {} at {}, with no barrier between",
+              worker_.name_thread(static_cast<int>(earlier & thread_bits)),
+              earlier_wrote ? "wrote" : "read",
+              worker_.plan().sites[record_of(earlier).site]->source->place()));
+}
+
+bool Checker::writes_same_value(Stamp first, Stamp second, size_t granule) const {
+  const Plan& plan = worker_.plan();
+  const auto value = [&](Stamp stamp) -> const std::byte* {
+    const Record& record = record_of(stamp);
+    const Op& op = *plan.sites[record.site];
+    if (op.opcode != Opcode::st) return nullptr;
+    const int lanes = plan.geometry.lanes, lane = static_cast<int>(stamp & thread_bits) % lanes;
+    const size_t at = (granule << granule_shift_) - address_of(record, lane),
+                 size = op.type.bytes();
+    return values_.data() + value_offsets_[stamp / tick - 1] + (at / size * lanes + lane) * size +
+           at % size;
+  };
+  return value(first) && value(second) &&
+         std::memcmp(value(first), value(second), plan.granule_bytes) == 0;
+}
+
+void Checker::refuse(const Access& access, std::string_view kind, std::string_view reason) const {
+  const Op& op = access.op;
+  worker_.raise(static_cast<int>(access.stamp & thread_bits), op,
+                text("{}: it {} {} bytes at shared address {:#x}, which is {}", kind,
+                     op.opcode == Opcode::ld     ? "reads"
+                     : op.opcode == Opcode::atom ? "updates"
+                                                 : "writes",
+                     op.moved_bytes(), access.address, reason));
+}
+
+}  // namespace gpulib::cpu::simt

@@ -1,0 +1,68 @@
+// Finds a block's faults in the use of shared memory and barriers.
+//
+// Generated code only logs what it does. The log is replayed when the block ends, against a shadow
+// of shared memory that holds each granule's last writer and two of its readers. Most blocks of a
+// launch leave the same log, so one whose hash is known to be clean is not replayed.
+#pragma once
+
+#include <map>
+#include <unordered_set>
+
+#include "backends/cpu/simt/state.hpp"
+#include "core/base/hash.hpp"
+
+namespace gpulib::cpu::simt {
+
+class Worker;
+
+class Checker {
+ public:
+  explicit Checker(Worker& worker);
+
+  void begin_launch();
+  void begin_block();
+  // Each of these throws the first fault that it finds.
+  void end_block();
+  /// Replays the log and empties it. Races between the two sides of the cut are not seen.
+  void empty_log();
+  /// Call as these gangs are about to leave a barrier.
+  void pass_barrier(std::span<Gang> gangs, uint64_t released, bool is_for_all);
+
+ private:
+  /// When an access was made, as a place in the log; whether it was strong; and by which thread.
+  using Stamp = uint32_t;
+  struct Access {
+    const Op& op;
+    Stamp stamp;
+    uint32_t address;
+  };
+  /// When a warp last did each thing that orders accesses.
+  struct Warp {
+    Stamp barrier, warp_sync, release, acquire;
+  };
+
+  void check_arrivals(std::span<Gang> gangs);
+  void clear_shadow();
+  void replay();
+  void replay_accesses(const Record& record, const Op& op, Stamp time);
+  void replay_lane(const Access& access);
+  void check_order(const Access& access, size_t granule, Stamp earlier, bool earlier_wrote);
+  bool writes_same_value(Stamp first, Stamp second, size_t granule) const;
+  const Record& record_of(Stamp stamp) const;
+  uint32_t address_of(const Record& record, int lane) const;
+  [[noreturn]] void refuse(const Access& access, std::string_view kind,
+                           std::string_view reason) const;
+
+  Worker& worker_;
+  Pages log_, values_;
+  std::vector<Stamp> writers_, readers_, other_readers_;
+  std::vector<uint32_t> value_offsets_;  ///< by place in the log, for stores
+  std::array<Warp, max_lanes> warps_{};
+  Stamp block_barrier_ = 0;
+  int granule_shift_ = 0;
+  bool was_emptied_ = false, depends_on_values_ = false;
+  std::unordered_set<Hash> clean_logs_;
+  std::map<std::pair<int, int>, bool> paths_;  ///< answers of Plan::leads_to
+};
+
+}  // namespace gpulib::cpu::simt
