@@ -2,7 +2,7 @@
 gpulib_add_library(gpulib_base base device ptx)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 target_include_directories(gpulib_base PUBLIC ${PROJECT_SOURCE_DIR} include ${PROJECT_SOURCE_DIR}/plugins)
-target_include_directories(gpulib_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+target_include_directories(gpulib_base SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(gpulib_base PRIVATE BOOST_DLL_USE_STD_FS)
 target_link_libraries(gpulib_base PUBLIC Boost::headers fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS})
 

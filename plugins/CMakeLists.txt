@@ -16,3 +16,4 @@ foreach(backend cuda cpu)
 endforeach()
 
 install(FILES gpulib_plugin.h DESTINATION include)
+install(DIRECTORY example/ DESTINATION share/gpulib/example)

@@ -13,6 +13,12 @@ namespace fs = std::filesystem;
 using Floats = std::vector<float>;
 using Ints = std::vector<int32_t>;
 
+#ifdef GPULIB_SANITIZED
+inline constexpr bool is_sanitized = true;
+#else
+inline constexpr bool is_sanitized = false;
+#endif
+
 fs::path build_folder();
 fs::path source_folder();
 std::string read_text(const fs::path& path);

@@ -1,8 +1,12 @@
 find_package(CLI11 2 CONFIG REQUIRED)
-file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
+add_library(gpulib_npy STATIC cli/npy.cpp)
+target_link_libraries(gpulib_npy PUBLIC gpulib_client)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS cli/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/npy.cpp$")
 add_executable(gpulib_cli ${sources})
 set_target_properties(gpulib_cli PROPERTIES OUTPUT_NAME gpulib)
-target_link_libraries(gpulib_cli PRIVATE gpulib_client CLI11::CLI11)
+target_link_libraries(gpulib_cli PRIVATE gpulib_npy CLI11::CLI11)
 install(TARGETS gpulib_cli DESTINATION bin)
 
 add_executable(gpulib_demo demo/demo.c)

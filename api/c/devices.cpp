@@ -94,6 +94,11 @@ gpulib_status gpulib_get_backend_info(int32_t index, gpulib_backend_info* info) 
   });
 }
 
+gpulib_status gpulib_has_slot(gpulib_device device, const char* slot, int32_t* has) {
+  return entry(
+      [&] { required(has, "has") = has_slot(find_device(device), &required(slot, "slot")); });
+}
+
 gpulib_status gpulib_get_memory_info(gpulib_device device, gpulib_memory_info* info) {
   return entry([&](Call& call) {
     Context& context = call.device(device);

@@ -95,6 +95,9 @@ typedef struct gpulib_backend_info {
 GPULIB_EXPORT gpulib_status gpulib_count_backends(int32_t* count);
 /* Loads that backend's plugin. */
 GPULIB_EXPORT gpulib_status gpulib_get_backend_info(int32_t index, gpulib_backend_info* info);
+/* Whether a device's plugin fills an optional slot of gpulib_plugin.h, such as "sort" or
+ * "create_stream"; or, for "ptx", loads that. `host` is no plugin, and has none. */
+GPULIB_EXPORT gpulib_status gpulib_has_slot(gpulib_device device, const char* slot, int32_t* has);
 
 /* ---- Memory -------------------------------------------------------------------------------- */
 

@@ -38,12 +38,12 @@ find_in_headers(queued "__CUDART_API_PTSZ\\((cuda[A-Za-z0-9_]+)\\)" cuda_runtime
 write_lines(blocking_twins.ld "<name>_ptds = <name><semicolon>" ${blocking})
 write_lines(queued_twins.ld "<name>_ptsz = <name><semicolon>" ${queued} __cudaLaunchKernel)
 
-add_library(gpulib_fat_binary STATIC fat_binary.cpp)
+add_library(gpulib_fat_binary STATIC fat_binary.cpp linking.cpp)
 target_include_directories(gpulib_fat_binary PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(gpulib_fat_binary PRIVATE ${ZSTD_ARCHIVE} ${LZ4_ARCHIVE})
 
 add_library(gpulib_cudart SHARED copies.cpp device.cpp errors.cpp graphs.cpp launches.cpp
-            linking.cpp memory.cpp missing.c modules.cpp streams.cpp)
+            memory.cpp missing.c modules.cpp streams.cpp)
 target_include_directories(gpulib_cudart SYSTEM PRIVATE ${cuda_headers} ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(gpulib_cudart PRIVATE gpulib_client gpulib_fat_binary
   ${CMAKE_CURRENT_BINARY_DIR}/blocking_twins.ld ${CMAKE_CURRENT_BINARY_DIR}/queued_twins.ld)

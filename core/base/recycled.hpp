@@ -31,7 +31,7 @@ class Recycled {
   };
   struct Spares {
     Spare* first = nullptr;
-#ifdef __SANITIZE_ADDRESS__
+#ifdef GPULIB_SANITIZED
     int room = 0;
 #else
     int room = 1024;

@@ -92,10 +92,10 @@ class Generator {
 };
 
 Generator& generator_for(DType dtype, bool normal) {
-  static auto* all = new Generator[]{{GPULIB_FLOAT32, false},
-                                     {GPULIB_FLOAT32, true},
-                                     {GPULIB_FLOAT64, false},
-                                     {GPULIB_FLOAT64, true}};
+  static auto* all = new Generator[4]{{GPULIB_FLOAT32, false},
+                                      {GPULIB_FLOAT32, true},
+                                      {GPULIB_FLOAT64, false},
+                                      {GPULIB_FLOAT64, true}};
   return all[2 * (dtype == GPULIB_FLOAT64) + normal];
 }
 

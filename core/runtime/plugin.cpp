@@ -213,6 +213,25 @@ class PluginBackend final : public Backend {
   }
   unsigned module_formats() const override { return table_.module_formats; }
 
+  std::vector<std::string_view> optional_slots() const {
+    std::vector<std::string_view> names;
+#define GPULIB_NOTE(slot) \
+  if (table_.slot) names.emplace_back(#slot)
+    GPULIB_NOTE(memory_usage);
+    GPULIB_NOTE(trim);
+    GPULIB_NOTE(cancel);
+    GPULIB_NOTE(run_program);
+    GPULIB_NOTE(multiply);
+    GPULIB_NOTE(transform);
+    GPULIB_NOTE(scan);
+    GPULIB_NOTE(sort);
+    GPULIB_NOTE(compact);
+    GPULIB_NOTE(create_stream);
+#undef GPULIB_NOTE
+    if (table_.module_formats & GPULIB_FORMAT_PTX) names.emplace_back("ptx");
+    return names;
+  }
+
  private:
   static void require(std::string_view group, auto... slots) {
     if (!(slots && ...)) fail(GPULIB_ERROR_BACKEND, "its table lacks one of the {} slots", group);
@@ -223,13 +242,16 @@ class PluginBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> load_plugin(const std::filesystem::path& path) {
+std::unique_ptr<Backend> load_plugin(const std::filesystem::path& path,
+                                     std::vector<std::string_view>& slots) {
   static constexpr gpulib_services services{sizeof services, count};
   decltype(gpulib_plugin_entry)* entry = nullptr;
   SharedLibrary({path}).bind(entry, "gpulib_plugin_entry");
   const Table* table = entry(&services);
   if (!table) fail(GPULIB_ERROR_BACKEND, "gpulib_plugin_entry returned no table");
-  return std::make_unique<PluginBackend>(*table);
+  auto backend = std::make_unique<PluginBackend>(*table);
+  slots = backend->optional_slots();
+  return backend;
 }
 
 }  // namespace gpulib

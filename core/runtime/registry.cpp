@@ -46,7 +46,8 @@ class Registry {
   BackendEntry& load(BackendEntry& entry) const {
     if (entry.backend || !entry.failure.empty()) return entry;
     try {
-      auto backend = entry.path.empty() ? make_host_backend() : load_plugin(entry.path);
+      auto backend =
+          entry.path.empty() ? make_host_backend() : load_plugin(entry.path, entry.slots);
       entry.device_count = backend->count_devices();
       if (entry.device_count <= 0) fail(GPULIB_ERROR_BACKEND, "it has no device");
       entry.backend = std::move(backend);
@@ -136,6 +137,12 @@ const BackendEntry& backend_at(int index) {
   }
   const std::scoped_lock lock(registry().mutex);
   return registry().load(registry().entries[index]);
+}
+
+bool has_slot(const Context& context, std::string_view slot) {
+  const auto entry =
+      std::ranges::find(registry().entries, context.backend_name(), &BackendEntry::name);
+  return std::ranges::count(entry->slots, slot) > 0;
 }
 
 Context& open_context(std::string_view choice) {

@@ -12,8 +12,9 @@ namespace gpulib {
 
 struct BackendEntry {
   std::string name;
-  std::string path;     ///< empty for `host`
-  std::string failure;  ///< why it cannot be used, if it cannot
+  std::string path;                     ///< empty for `host`
+  std::string failure;                  ///< why it cannot be used, if it cannot
+  std::vector<std::string_view> slots;  ///< as for gpulib_has_slot
   int device_count = 0;
   std::unique_ptr<Backend> backend;
   std::map<int, std::unique_ptr<Context>> contexts;
@@ -23,6 +24,8 @@ struct BackendEntry {
 int backend_count();
 /// Loads the backend if that has not been tried.
 const BackendEntry& backend_at(int index);
+
+bool has_slot(const Context& context, std::string_view slot);
 
 /// `choice` is as GPULIB_BACKEND documents; when empty, that variable's value is used.
 Context& open_context(std::string_view choice);

@@ -443,3 +443,21 @@ def test_a_shuffle_from_a_lane_that_is_elsewhere_gives_zero():
     out = np.ones(32, np.int32)
     kernel(out, grid=1, block=32)
     assert out[0] == 8
+
+
+@pytest.mark.parametrize(("word", "letter", "bits"), [("unsigned", "r", 32), ("size_t", "l", 64)])
+def test_a_volatile_pair_is_never_seen_half_written(word, letter, bits):
+    kernel = gp.Kernel(f"""__global__ void k(size_t* pair, int* torn) {{
+          for ({word} i = 0, a, b; i < 200000; ++i) {{
+            if (blockIdx.x == 0) {{
+              asm volatile("st.volatile.v2.u{bits} [%0], {{%1, %1}};" :: "l"(pair), "{letter}"(i));
+            }} else {{
+              asm volatile("ld.volatile.v2.u{bits} {{%0, %1}}, [%2];"
+                           : "={letter}"(a), "={letter}"(b) : "l"(pair));
+              if (a != b) ++*torn;
+            }}
+          }}
+        }}""")
+    torn = np.zeros(1, np.int32)
+    kernel(gp.zeros(2, dtype=gp.uint64), torn, grid=2, block=1)
+    assert torn[0] == 0

@@ -38,7 +38,7 @@ def test_info_lists_devices_and_failures(gpulib, tmp_path):
 
 
 def test_help_has_examples(gpulib):
-    for command in ("info", "inspect", "run"):
+    for command in ("info", "inspect", "run", "bench", "conform", "exec"):
         assert f"gpulib {command}" in gpulib(command, "--help").split("Example:")[1]
 
 

@@ -30,6 +30,7 @@ struct ExecOptions {
 };
 
 void info();
+void conform(const std::string& backend);
 /// Replaces this process with the program.
 [[noreturn]] void exec(ExecOptions options);
 void bench(const BenchOptions& options);

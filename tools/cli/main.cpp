@@ -83,6 +83,13 @@ int main(int argc, char** argv) try {
     bench(timed);
   });
 
+  std::string backend;
+  CLI::App& conforming = *app.add_subcommand("conform", "Test a backend against what it declares");
+  conforming.add_option("BACKEND", backend, "Its name, or name:index")->required();
+  conforming.footer("Example: GPULIB_PLUGIN_PATH=build gpulib conform example")->callback([&] {
+    conform(backend);
+  });
+
   ExecOptions program;
   CLI::App& executing = *app.add_subcommand("exec", "Run a CUDA program, with or without a GPU");
   executing.add_flag("--check", program.check,

@@ -24,7 +24,9 @@ std::string_view entry(std::string_view header, std::string_view key, char open,
   return header.substr(start + 1, end - start - 1);
 }
 
-Handle decode(std::string_view file) {
+}  // namespace
+
+Handle decode_npy(std::string_view file) {
   if (!file.starts_with(magic) || file.size() < 12)
     throw std::runtime_error("it is not a .npy file");
   const size_t length_bytes = file[6] == 1 ? 2 : 4;
@@ -51,8 +53,6 @@ Handle decode(std::string_view file) {
               column_major ? GPULIB_COLUMN_MAJOR : GPULIB_ROW_MAJOR);
 }
 
-}  // namespace
-
 Shape parse_shape(std::string_view list) {
   Shape shape;
   for (size_t at = list.find_first_not_of(", "); at != std::string_view::npos;
@@ -73,7 +73,7 @@ Handle read_npy(const std::string& path) try {
   std::string bytes(size, '\0');
   if (!std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes)))
     throw std::runtime_error(std::strerror(errno));
-  return decode(bytes);
+  return decode_npy(bytes);
 } catch (const std::exception& error) {
   throw std::runtime_error(fmt::format("cannot read '{}': {}", path, error.what()));
 }

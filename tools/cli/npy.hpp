@@ -20,6 +20,7 @@ inline constexpr ElementType element_types[] = {
 /// Integers separated by commas and spaces.
 client::Shape parse_shape(std::string_view list);
 
+client::Handle decode_npy(std::string_view file);
 client::Handle read_npy(const std::string& path);
 void write_npy(const std::string& path, gpulib_array array);
 

@@ -13,6 +13,16 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=
 # GCC 12 reports these wrongly inside Boost's small_vector and std::string.
 add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-stringop-overread;-Wno-restrict>")
 
+# Clang objects to code inside Boost 1.74 and libstdc++ 12.
+add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-enum-constexpr-conversion;-Wno-deprecated-declarations>")
+if(GPULIB_SANITIZE)
+  # LLVM's libraries have no type information, which the checks of vptr and function need.
+  add_compile_options(-fsanitize=${GPULIB_SANITIZE} -fno-sanitize=vptr,function -fno-sanitize-recover=all
+                      -Wno-pass-failed -O1 -gline-tables-only)
+  add_compile_definitions(GPULIB_SANITIZED)
+  add_link_options(-fsanitize=${GPULIB_SANITIZE})
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
@@ -43,9 +53,12 @@ endfunction()
 function(gpulib_seal target)
   set(exports ${ARGN} ${PROJECT_SOURCE_DIR}/tools/cmake/exports.map)
   list(GET exports 0 exports)
-  target_link_options(${target} PRIVATE -static-libstdc++
-    LINKER:--version-script=${exports}
-    LINKER:--gc-sections LINKER:-z,nodelete LINKER:--no-undefined)
+  target_link_options(${target} PRIVATE
+    LINKER:--version-script=${exports} LINKER:--gc-sections LINKER:-z,nodelete)
+  # A sanitizer's runtime is in the program, and replaces parts of the C++ one.
+  if(NOT GPULIB_SANITIZE)
+    target_link_options(${target} PRIVATE -static-libstdc++ LINKER:--no-undefined)
+  endif()
 endfunction()
 
 # A binding's scripts go to share/gpulib/FOLDER, in the build tree and in the installed one.

@@ -184,6 +184,11 @@ struct Op {
     return has("volatile") || has("relaxed") || has("acquire") || has("release");
   }
 
+  /// GPUs move a small vector in one piece, and CUB publishes a flag with its value that way.
+  bool is_indivisible() const {
+    return space != Space::shared && element_count() > 1 &&
+           (access_bytes() == 8 || access_bytes() == 16) && orders_memory();
+  }
   /// Strong accesses do not race with each other.
   bool is_strong() const {
     return opcode == Opcode::atom || (accesses_memory() && orders_memory());
@@ -211,6 +216,10 @@ struct Op {
   bool streams = false;   ///< a store that may bypass the caches, if the launch writes enough
   // For a kernel that is being checked.
   bool is_logged = false;
+  int next_in_record = -1;  ///< the site of a later load that this one's record also stands for
+  /// For a load and a store: the thread reads a place and may then write it, with nothing between
+  /// that orders accesses.
+  bool precedes_update = false, is_update = false;
   int tail_block = -1;  ///< its block, if it has an effect and no barrier can follow it
 };
 

@@ -1,5 +1,3 @@
-#include <thread>
-
 #include "tests/support.hpp"
 
 using namespace gpulib::test;
@@ -103,26 +101,6 @@ BOOST_AUTO_TEST_CASE(handles_are_checked) {
   CHECK_FAILS(make(gpulib_sqrt, device_info().device), HANDLE, "is a device", "an array");
   CHECK_FAILS(check(gpulib_sqrt(reused, nullptr)), VALUE, "null");
   CHECK_HOLDS(reused, float, 2);
-}
-
-BOOST_AUTO_TEST_CASE(threads_share_arrays_and_keep_their_own_errors) {
-  const Handle shared = put(counting<double>(1000));
-  std::array<bool, 8> correct{};
-  std::vector<std::jthread> threads;
-  threads.reserve(correct.size());
-  for (int id = 0; id < std::ssize(correct); ++id) {
-    threads.emplace_back([&, id] {
-      const std::string own = "backend" + std::to_string(id);
-      gpulib_init(own.c_str());
-      correct[id] = true;
-      for (int i = 0; i < 50; ++i)
-        correct[id] &=
-            get<double>(make(gpulib_total, operate("add", shared, id)))[0] == 499500 + 1000 * id;
-      correct[id] &= std::string(gpulib_last_error()).find(own) != std::string::npos;
-    });
-  }
-  threads.clear();
-  BOOST_TEST(std::ranges::count(correct, true) == 8);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -150,6 +150,7 @@ FINDINGS = {
     "race_write": "race",
     "race_sum": "race",
     "race_in_one_block": r"block \(2, 0, 0\), thread \(1, 0, 0\): race: it writes",
+    "race_in_update": r"block \(2, 0, 0\).* race",
     "barrier_skipped": r"divergent barrier.* thread \(\d+, 0, 0\) went on",
     "barrier_split": r"divergent barrier.* thread \(48, 0, 0\) waits at",
 }

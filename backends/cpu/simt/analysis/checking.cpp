@@ -1,5 +1,6 @@
 // What a kernel that is being checked must record as it runs.
 #include <algorithm>
+#include <map>
 
 #include "backends/cpu/simt/analysis/plan.hpp"
 
@@ -21,6 +22,67 @@ void mark_shared_memory_events(Plan& plan) {
         plan.granule_bytes = std::min(plan.granule_bytes, op.type_bytes());
     }
   }
+}
+
+bool is_plain_shared(const Op& op, Opcode opcode) {
+  return op.opcode == opcode && op.space == Space::shared && !op.is_strong();
+}
+
+/// Loads by their address register, of those since it last changed.
+using Loads = std::multimap<int, Op*>;
+
+void forget_changed(Loads& loads, const Op& op) {
+  for (const int reg : op.results) loads.erase(reg);
+}
+
+void share_records(Block& block) {
+  Loads last;
+  for (Op& op : block.ops) {
+    if (op.is_logged && is_plain_shared(op, Opcode::ld) && !op.precedes_update) {
+      if (const auto earlier = last.extract(op.inputs[0].reg)) {
+        earlier.mapped()->next_in_record = op.site;
+        op.is_logged = false;
+      }
+      last.emplace(op.inputs[0].reg, &op);
+    } else if (op.is_logged) {
+      last.clear();
+    }
+    forget_changed(last, op);
+  }
+}
+
+/// Finds conditional stores to a place that the block before has read.
+void mark_updates(Block& reading, Block& writing) {
+  Loads loads;
+  for (Block* block : {&reading, &writing}) {
+    for (Op& op : block->ops) {
+      if (block == &reading && is_plain_shared(op, Opcode::ld))
+        loads.emplace(op.inputs[0].reg, &op);
+      if (op.is_strong() || op.opcode == Opcode::fence) loads.clear();
+      if (block == &writing && is_plain_shared(op, Opcode::st)) {
+        for (auto [load, end] = loads.equal_range(op.inputs[0].reg); load != end; ++load) {
+          if (load->second->offset == op.offset &&
+              load->second->access_bytes() == op.access_bytes())
+            load->second->precedes_update = op.is_update = true;
+        }
+      }
+      forget_changed(loads, op);
+    }
+  }
+}
+
+void shorten_log(Plan& plan) {
+  std::vector<Block>& blocks = plan.graph.blocks;
+  std::vector<int> ways_in(blocks.size());
+  for (const Block& block : blocks) {
+    for (int side = 0; side < block.successors(); ++side) ++ways_in[block.next[side]];
+  }
+  for (Block& block : blocks) {
+    for (const int next : block.next) {
+      if (block.end == Block::End::branch && ways_in[next] == 1) mark_updates(block, blocks[next]);
+    }
+  }
+  std::ranges::for_each(blocks, share_records);
 }
 
 void mark_tails(Plan& plan) {
@@ -48,6 +110,7 @@ void mark_tails(Plan& plan) {
 
 void mark_checked_ops(Plan& plan) {
   mark_shared_memory_events(plan);
+  if (plan.granule_bytes > 0) shorten_log(plan);
   mark_tails(plan);
 }
 

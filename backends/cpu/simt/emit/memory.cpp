@@ -327,7 +327,7 @@ void Emitter::emit_access(const Op& op) {
   // A gather takes as long for one lane as for all, and a masked block often has few.
   const bool lane_by_lane =
       !may_be_contiguous(op, address) && (!loads || (region_mask_ && !address.shape.has_vector()));
-  if (!rows && op.type.bits > 64) {
+  if ((!rows && op.type.bits > 64) || op.is_indivisible()) {
     results = slow();
   } else if (!rows && lane_by_lane) {
     results = b_.attempt(

@@ -1,5 +1,8 @@
 #include "backends/cpu/simt/runtime/checker.hpp"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -75,6 +78,22 @@ struct Shadow {
   return true;
 }
 
+/// Replays atomic updates of one granule each, as far as nothing is amiss. Returns the other lanes.
+uint32_t replay_atomics(const Shadow shadow, const uint32_t* addresses, int shift, uint32_t active,
+                        uint32_t first_stamp) {
+  for (; active != 0; active &= active - 1) {
+    const int lane = std::countr_zero(active);
+    const uint32_t granule = std::rotr(addresses[lane], shift);  // huge if it is misaligned
+    if (granule >= shadow.granules) break;
+    const uint32_t writer = shadow.writers[granule];
+    if ((!(writer & strong_bit) && (writer < long_ago || writer >= shadow.barrier)) ||
+        shadow.readers[granule] >= shadow.barrier)
+      break;
+    shadow.writers[granule] = first_stamp + lane;
+  }
+  return active;
+}
+
 /// Compilers read unused elements along with their neighbours, and CUB reads ahead by design.
 bool uses_value(const Plan& plan, const Op& op, size_t element) {
   if (plan.graph.is_from_cub || op.source->source.file.find("/cub/") != std::string_view::npos)
@@ -95,7 +114,16 @@ Checker::Checker(Worker& worker)
 void Checker::begin_launch() {
   clean_logs_.clear();
   paths_.clear();
-  granule_shift_ = std::countr_zero<unsigned>(std::max(worker_.plan().granule_bytes, 1));
+  const Plan& plan = worker_.plan();
+  granule_shift_ = std::countr_zero<unsigned>(std::max(plan.granule_bytes, 1));
+  sites_.assign(1, {1});
+  for (const Op* op : plan.sites) {
+    const bool has_addresses = op->may_access_shared() && !plan.logs_by_row(*op);
+    sites_.push_back(
+        {1 + (has_addresses ? 4 * plan.geometry.lanes / int{sizeof(Record)} : 0), op->is_strong(),
+         op->opcode == Opcode::fence || op->has("release") || op->has("acq_rel"), op->is_update});
+  }
+  assumes_updates_ = std::ranges::any_of(sites_, &Site::is_update);
 }
 
 void Checker::begin_block() {
@@ -104,18 +132,41 @@ void Checker::begin_block() {
   was_emptied_ = depends_on_values_ = false;
 }
 
+std::span<const Record> Checker::records() const {
+  return {reinterpret_cast<const Record*>(log_.data()),
+          reinterpret_cast<const Record*>(worker_.log)};
+}
+
+uint64_t Checker::hash_log() const {
+  const std::span<const Record> log = records();
+  uint64_t hash = 0, count = 0;
+  for (size_t at = 0; at < log.size();) {
+    const Site& site = sites_[log[at].site + 1];
+    for (int i = 0; i < site.records && !(site.is_update && assumes_updates_); ++i)
+      hash += XXH3_64bits_withSeed(&log[at + i], sizeof(Record), ++count * 0x9E3779B97F4A7C15);
+    at += site.records;
+  }
+  return hash;
+}
+
 void Checker::end_block() {
   if (worker_.log == log_.data()) return;
-  const Hash hash = Hash().add_items(std::span(log_.data(), worker_.log));
-  if (!was_emptied_ && clean_logs_.contains(hash)) return;
-  replay();
-  if (!was_emptied_ && !depends_on_values_ && clean_logs_.size() < max_clean_logs)
-    clean_logs_.insert(hash);
+  if (was_emptied_) return replay(false);
+  const uint64_t hash = hash_log();
+  if (clean_logs_.contains(hash)) return;
+  try {
+    replay(assumes_updates_);
+  } catch (const Error&) {
+    if (!std::exchange(assumes_updates_, false)) throw;
+    clean_logs_.clear();
+    return replay(false);
+  }
+  if (!depends_on_values_ && clean_logs_.size() < max_clean_logs) clean_logs_.insert(hash);
 }
 
 void Checker::empty_log() {
   if (worker_.log == log_.data()) return;
-  replay();
+  replay(false);
   begin_block();
   was_emptied_ = true;
 }
@@ -180,16 +231,16 @@ void Checker::clear_shadow() {
   block_barrier_ = tick;
 }
 
-void Checker::replay() {
+void Checker::replay(bool assumes_updates) {
   clear_shadow();
   const Plan& plan = worker_.plan();
   const int lanes = plan.geometry.lanes;
-  const std::span records(reinterpret_cast<const Record*>(log_.data()),
-                          reinterpret_cast<const Record*>(worker_.log));
-  value_offsets_.resize(std::max(value_offsets_.size(), records.size()));
+  const std::span<const Record> log = records();
+  value_offsets_.resize(std::max(value_offsets_.size(), log.size()));
   uint32_t value_bytes = 0;
-  for (size_t at = 0; at < records.size(); ++at) {
-    const Record& record = records[at];
+  for (size_t at = 0; at < log.size(); at += sites_[log[at].site + 1].records) {
+    const Record& record = log[at];
+    const Site& site = sites_[record.site + 1];
     const auto time = static_cast<Stamp>((at + 1) * tick);
     if (record.site == barrier_site) {
       if (record.gang != 0) block_barrier_ = time;
@@ -197,21 +248,20 @@ void Checker::replay() {
       continue;
     }
     const Op& op = *plan.sites[record.site];
-    const bool is_strong = op.is_strong();
-    if (is_strong || !op.accesses_memory()) {
-      for (Warp& warp :
-           std::span(warps_).subspan(record.gang * lanes / warp_size, lanes / warp_size)) {
-        if (op.opcode == Opcode::warp_sync) warp.warp_sync = time;
-        if (op.opcode == Opcode::fence || op.has("release") || op.has("acq_rel"))
-          warp.release = time;
-        if (is_strong && op.opcode != Opcode::st) warp.acquire = time;
-      }
+    for (Warp& warp :
+         std::span(warps_).subspan(record.gang * lanes / warp_size, lanes / warp_size)) {
+      if (op.opcode == Opcode::warp_sync) warp.warp_sync = time;
+      if (site.releases) warp.release = time;
+      if (site.is_strong && op.opcode != Opcode::st) warp.acquire = time;
     }
     if (!op.may_access_shared()) continue;
     value_offsets_[at] = value_bytes;
     if (op.opcode == Opcode::st) value_bytes += op.access_bytes() * lanes;
-    replay_accesses(record, op, time | (is_strong ? strong_bit : 0));
-    if (!plan.logs_by_row(op)) at += lanes * sizeof(uint32_t) / sizeof(Record);
+    if (assumes_updates && op.is_update) continue;
+    for (int each = record.site; each >= 0; each = plan.sites[each]->next_in_record)
+      replay_accesses(record, *plan.sites[each], time | (site.is_strong ? strong_bit : 0),
+                      op.opcode != Opcode::ld);
+    if (assumes_updates && op.precedes_update) replay_accesses(record, op, time, true);
   }
 }
 
@@ -219,9 +269,8 @@ const Record& Checker::record_of(Stamp stamp) const {
   return reinterpret_cast<const Record*>(log_.data())[stamp / tick - 1];
 }
 
-uint32_t Checker::address_of(const Record& record, int lane) const {
+uint32_t Checker::address_of(const Record& record, const Op& op, int lane) const {
   const Plan& plan = worker_.plan();
-  const Op& op = *plan.sites[record.site];
   if (!plan.logs_by_row(op))
     return reinterpret_cast<const uint32_t*>(&record + 1)[lane] + op.offset;
   const Shape& shape = plan.shape(op.inputs[0].reg);
@@ -230,11 +279,12 @@ uint32_t Checker::address_of(const Record& record, int lane) const {
          shape.step_to(lane % row_lanes) + op.offset;
 }
 
-void Checker::replay_accesses(const Record& record, const Op& op, Stamp time) {
+void Checker::replay_accesses(const Record& record, const Op& op, Stamp time, bool writes) {
   const Plan& plan = worker_.plan();
   const Shape& shape = plan.shape(op.inputs[0].reg);
-  const bool by_row = plan.logs_by_row(op), writes = op.opcode != Opcode::ld;
+  const bool by_row = plan.logs_by_row(op);
   const bool suits_runs = op.opcode <= Opcode::st && op.access_bytes() == plan.granule_bytes;
+  const bool suits_counters = op.opcode == Opcode::atom && op.moved_bytes() == plan.granule_bytes;
   const Shadow shadow{writers_.data(), readers_.data(), other_readers_.data(), writers_.size(),
                       block_barrier_};
   const auto* logged = reinterpret_cast<const uint32_t*>(&record + 1);
@@ -248,18 +298,20 @@ void Checker::replay_accesses(const Record& record, const Op& op, Stamp time) {
 #pragma omp simd
       for (int i = 0; i < run; ++i) addresses[i] = logged[first + i] + offset;
     } else if (plan.geometry.row_lanes >= run) {
-      const uint32_t start = address_of(record, first), flip = shape.flip % run;
+      const uint32_t start = address_of(record, op, first), flip = shape.flip % run;
 #pragma omp simd
       for (uint32_t i = 0; i < run; ++i) addresses[i] = start + stride * ((i ^ flip) - flip);
       // Of many readers of one place, the shadow keeps only two.
       if (stride == 0 && !writes) active = (active & -active) | std::bit_floor(active);
     } else {
-      for (int i = 0; i < run; ++i) addresses[i] = address_of(record, first + i);
+      for (int i = 0; i < run; ++i) addresses[i] = address_of(record, op, first + i);
     }
     const Stamp stamp = time + record.gang * plan.geometry.lanes + first;
     if (suits_runs && replay_run(shadow, addresses.data(), granule_shift_, active, stamp, writes))
       continue;
-    each_lane(active, [&](int i) { replay_lane({op, stamp + i, addresses[i]}); });
+    if (suits_counters)
+      active = replay_atomics(shadow, addresses.data(), granule_shift_, active, stamp);
+    each_lane(active, [&](int i) { replay_lane({op, stamp + i, addresses[i], writes}); });
   }
 }
 
@@ -270,7 +322,6 @@ void Checker::replay_accesses(const Record& record, const Op& op, Stamp time) {
   const size_t first = access.address >> granule_shift_, end = first + (bytes >> granule_shift_);
   if (end > writers_.size()) refuse(access, "out of bounds", "outside the block's variables");
 
-  const bool writes = op.opcode != Opcode::ld;
   const size_t element_granules = op.type_bytes() >> granule_shift_;
   for (size_t granule = first; granule < end; ++granule) {
     Stamp &writer = writers_[granule], &reader = readers_[granule],
@@ -286,7 +337,7 @@ void Checker::replay_accesses(const Record& record, const Op& op, Stamp time) {
              ((earlier ^ access.stamp) & thread_bits);
     };
     if (may_conflict(writer)) check_order(access, granule, writer, true);
-    if (writes) {
+    if (access.writes) {
       if (may_conflict(reader)) check_order(access, granule, reader, false);
       if (may_conflict(other)) check_order(access, granule, other, false);
       writer = access.stamp;
@@ -322,7 +373,7 @@ bool Checker::writes_same_value(Stamp first, Stamp second, size_t granule) const
     const Op& op = *plan.sites[record.site];
     if (op.opcode != Opcode::st) return nullptr;
     const int lanes = plan.geometry.lanes, lane = static_cast<int>(stamp & thread_bits) % lanes;
-    const size_t at = (granule << granule_shift_) - address_of(record, lane),
+    const size_t at = (granule << granule_shift_) - address_of(record, op, lane),
                  size = op.type.bytes();
     return values_.data() + value_offsets_[stamp / tick - 1] + (at / size * lanes + lane) * size +
            at % size;

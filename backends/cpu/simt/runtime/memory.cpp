@@ -1,4 +1,6 @@
 // Loads and stores, lane by lane and checked exactly.
+#include <emmintrin.h>
+
 #include <cstring>
 
 #include "backends/cpu/simt/runtime/worker.hpp"
@@ -62,6 +64,15 @@ void access_local(const Request& request, int lane, uint32_t address, std::byte*
   }
 }
 
+/// Copies 8 or 16 bytes with one load and one store.
+void copy_at_once(std::byte* to, const std::byte* from, size_t bytes) {
+  auto* target = reinterpret_cast<__m128i*>(to);
+  const auto* source = reinterpret_cast<const __m128i*>(from);
+  __m128i value = bytes == 8 ? _mm_loadl_epi64(source) : _mm_loadu_si128(source);
+  asm volatile("" : "+x"(value));  // or the compiler could split it again
+  bytes == 8 ? _mm_storel_epi64(target, value) : _mm_storeu_si128(target, value);
+}
+
 template <size_t size, bool write, Space space>
 void serve_access(const Request& request) {
   Worker& worker = request.worker;
@@ -76,6 +87,7 @@ void serve_access(const Request& request) {
                     : -worker.plan().geometry.row_lanes;
   }
   const int64_t offset = op.offset;
+  const bool is_indivisible = op.is_indivisible();
   const uint64_t shared_bytes = worker.shared_bytes;
   std::byte* const shared = worker.shared;
   Range window = worker.windows[op.site].range;
@@ -101,9 +113,13 @@ void serve_access(const Request& request) {
       locate(request, lane, address, bytes, action);
       window = worker.windows[op.site].range;
     }
+    std::array<std::byte, 16> whole;
+    std::byte* const data = is_indivisible ? whole.data() : place;
+    if (is_indivisible && !write) copy_at_once(data, place, bytes);
     size_t i = 0;
-    do std::memcpy(write ? place + i * size : slot(i), write ? slot(i) : place + i * size, size);
+    do std::memcpy(write ? data + i * size : slot(i), write ? slot(i) : data + i * size, size);
     while (++i < count);
+    if (is_indivisible && write) copy_at_once(place, data, bytes);
   });
 }
 

@@ -88,6 +88,15 @@ KERNEL(race_in_one_block) {
   __syncthreads();
   data[T] = s[one];
 }
+KERNEL(race_in_update) {
+  __shared__ int s[128];
+  s[T] = blockIdx.x == 2 ? T : 0;
+  __syncthreads();
+  const int held = s[T / 2];
+  if (held > 40 * one) s[T / 2] = held + T;  // race_in_update
+  __syncthreads();
+  data[T] = s[T];
+}
 KERNEL(barrier_skipped) {
   if (T < 48) __syncthreads();  // barrier_skipped
   data[T] = 1;
@@ -121,6 +130,15 @@ KERNEL(correct_same_value) {
   if (T % 3 == one) found = blockIdx.x + 1;
   __syncthreads();
   data[T] = found;
+}
+KERNEL(correct_update) {
+  __shared__ int s[128];
+  s[T] = T;
+  __syncthreads();
+  const int held = s[T / 2];
+  if (held > 400 * one) s[T / 2] = held + T;
+  __syncthreads();
+  data[T] = s[T];
 }
 KERNEL(correct_atomics) {
   __shared__ int counts[4];
@@ -162,9 +180,9 @@ int main(int, char** argv) {
       ROW(shared_write), ROW(shared_neighbour), ROW(shared_dynamic), ROW(local_read),
       ROW(misaligned_global), ROW(misaligned_double), ROW(misaligned_shared), ROW(after_free),
       ROW(uninitialised), ROW(uninitialised_counter), ROW(race_read), ROW(race_write),
-      ROW(race_sum), ROW(race_in_one_block), ROW(barrier_skipped), ROW(barrier_split),
+      ROW(race_sum), ROW(race_in_one_block), ROW(race_in_update), ROW(barrier_skipped), ROW(barrier_split),
       ROW(correct_early_return), ROW(correct_warp_sync), ROW(correct_same_value),
-      ROW(correct_atomics), ROW(correct_lock), ROW(correct_long_loop)};
+      ROW(correct_update), ROW(correct_atomics), ROW(correct_lock), ROW(correct_long_loop)};
   int *data, *freed, *later;
   cudaMalloc(&data, 512);
   cudaMemset(data, 0, 512);

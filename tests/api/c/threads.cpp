@@ -1,0 +1,86 @@
+#include <malloc.h>
+
+#include <atomic>
+#include <barrier>
+#include <thread>
+
+#include "tests/support.hpp"
+
+using namespace gpulib::test;
+
+namespace {
+
+constexpr int team_size = 8;
+
+/// The number of threads for which `work(id)` is true. Boost.Test is for one thread only.
+int count_successes(const std::function<bool(int)>& work) {
+  std::atomic<int> successes = 0;
+  std::vector<std::jthread> threads;
+  threads.reserve(team_size);
+  for (int id = 0; id < team_size; ++id) threads.emplace_back([&, id] { successes += work(id); });
+  threads.clear();
+  return successes;
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(threads)
+
+BOOST_AUTO_TEST_CASE(share_arrays_and_keep_their_own_errors) {
+  const Handle shared = put(counting<double>(1000));
+  BOOST_TEST(count_successes([&](int id) {
+               const std::string own = "backend" + std::to_string(id);
+               gpulib_init(own.c_str());
+               bool is_right = true;
+               for (int i = 0; i < 50; ++i)
+                 is_right &= get<double>(make(gpulib_total, operate("add", shared, id)))[0] ==
+                             499500 + 1000 * id;
+               return is_right && std::string(gpulib_last_error()).find(own) != std::string::npos;
+             }) == team_size);
+}
+
+BOOST_AUTO_TEST_CASE(compile_one_kernel_and_free_each_others_arrays, *needs_kernels()) {
+  std::array<Handle, team_size> arrays;
+  std::barrier all_made(team_size);
+  BOOST_TEST(count_successes([&](int id) {
+               arrays[id] = put(Floats(100'000, 1));
+               execute(scale_kernel(), launch_shape({400}, {250}), arrays[id], arrays[id], id,
+                       100'000);
+               all_made.arrive_and_wait();
+               const int other = (id + 1) % team_size;
+               return get<float>(std::exchange(arrays[other], {})) == Floats(100'000, other);
+             }) == team_size);
+}
+
+BOOST_AUTO_TEST_CASE(a_million_mixed_calls_leave_memory_flat) {
+  const Handle shared = put(counting<float>(16));
+  // Each turn makes more than 12 calls. A sanitizer finds leaks by itself, and is slow.
+  const auto churn = [&](int turns) {
+    return count_successes([&](int id) {
+      bool is_right = true;
+      for (int turn = 0; turn < turns; ++turn) {
+        const Handle own = put(Floats(16, id)),
+                     view = make(gpulib_view, shared, 8, 8, GPULIB_ROW_MAJOR);
+        const Handle total = make(gpulib_total, operate(turn % 2 ? "add" : "sub", shared, own));
+        gpulib_array none = 0;
+        is_right &= gpulib_add(own, view, &none) == GPULIB_ERROR_VALUE;
+        if (turn % 16 == 1) is_right &= get<float>(total)[0] == 120 + 16 * id;
+        make(gpulib_record_event, 0, 0);
+      }
+      return is_right;
+    });
+  };
+  const auto in_use = [] {
+    synchronize();
+    return std::pair(query<gpulib_memory_info>(gpulib_get_memory_info, 0).used_bytes,
+                     mallinfo2().uordblks);
+  };
+  churn(500);
+  const auto [device_before, host_before] = in_use();
+  BOOST_TEST(churn(is_sanitized ? 500 : 1'000'000 / 12 / team_size) == team_size);
+  const auto [device_after, host_after] = in_use();
+  BOOST_TEST(device_after == device_before);
+  BOOST_TEST(host_after <= host_before + 200'000);
+}
+
+BOOST_AUTO_TEST_SUITE_END()

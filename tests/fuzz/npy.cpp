@@ -1,0 +1,5 @@
+#include "tools/cli/npy.hpp"
+
+#include "tests/fuzz/fuzz.hpp"
+
+void read(std::string_view input) { gpulib::cli::decode_npy(input); }

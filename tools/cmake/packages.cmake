@@ -1,0 +1,11 @@
+# `cpack` in the build folder makes a relocatable archive and a Debian package.
+set(CPACK_GENERATOR TGZ DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_VENDOR gpulib)
+set(CPACK_PACKAGE_CONTACT "The gpulib project")
+set(CPACK_PACKAGE_DESCRIPTION "One program and one PTX file run on an NVIDIA GPU or on the CPU's cores.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= 2.36), libstdc++6 (>= 12), libgomp1")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libopenblas0-openmp")
+include(CPack)
