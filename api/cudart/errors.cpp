@@ -139,12 +139,8 @@ void clear_fault() { fault = last_error = cudaSuccess; }
 
 using namespace gpulib::cudart;
 
-cudaError_t cudaPeekAtLastError() { return fault != cudaSuccess ? fault.load() : last_error; }
-cudaError_t cudaGetLastError() {
-  const cudaError_t error = cudaPeekAtLastError();
-  last_error = cudaSuccess;
-  return error;
-}
+cudaError_t cudaPeekAtLastError() { return last_error; }
+cudaError_t cudaGetLastError() { return std::exchange(last_error, cudaSuccess); }
 
 const char* cudaGetErrorName(cudaError_t error) {
   return describe(error) ? describe(error)->name : "unrecognized error code";

@@ -49,11 +49,9 @@ Work launch_work(const void* stub, dim3 grid, dim3 block, void** arguments, size
   const gpulib_device_properties& limits = device().properties;
   for (int axis = 0; axis < 3; ++axis) {
     require(shape.grid[axis] > 0 && shape.grid[axis] <= limits.max_grid[axis] &&
-                shape.block[axis] > 0 && shape.block[axis] <= limits.max_block[axis],
-            cudaErrorInvalidConfiguration);
+            shape.block[axis] > 0 && shape.block[axis] <= limits.max_block[axis]);
   }
-  require(block.x * block.y * block.z <= limits.max_threads_per_block,
-          cudaErrorInvalidConfiguration);
+  require(block.x * block.y * block.z <= limits.max_threads_per_block);
   require(std::cmp_less_equal(shared_bytes, kernel.max_dynamic_shared_bytes));
   std::string packed;
   for (const int64_t size : kernel.parameter_bytes) {

@@ -2,6 +2,8 @@
 #include "api/cudart/linking.hpp"
 
 #include <algorithm>
+#include <cstring>
+#include <map>
 #include <set>
 #include <sstream>
 
@@ -11,10 +13,10 @@ namespace {
 constexpr std::string_view name_characters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$";
 
-/// The name that a line at module scope defines; empty if it defines none.
-std::string defined_name(std::string_view line) {
-  if (!line.starts_with('.') || line.starts_with(".extern") || line.starts_with(".file") ||
-      line.starts_with(".section") || line.find(' ') == std::string_view::npos)
+/// The name that a line at module scope declares; empty if it declares none.
+std::string declared_name(std::string_view line) {
+  if (!line.starts_with('.') || line.starts_with(".file") || line.starts_with(".section") ||
+      line.find(' ') == std::string_view::npos)
     return {};
   if (line.find(".func") == std::string_view::npos)
     line = line.substr(0, line.find_first_of("[=;"));
@@ -25,6 +27,13 @@ std::string defined_name(std::string_view line) {
 
 class Linker {
  public:
+  void note_exports(const std::string& part) {
+    std::istringstream stream(part);
+    for (std::string line; std::getline(stream, line);) {
+      if (line.starts_with(".visible")) exports_.emplace(declared_name(line), line);
+    }
+  }
+
   void add(const std::string& part) {
     std::vector<std::string> lines;
     std::set<std::string> own;
@@ -33,13 +42,19 @@ class Linker {
     for (std::string line; std::getline(stream, line);) {
       const bool is_header = line.starts_with(".version") || line.starts_with(".target") ||
                              line.starts_with(".address_size");
-      const std::string name = depth == 0 && !is_header ? defined_name(line) : "";
+      const std::string name = depth == 0 && !is_header ? declared_name(line) : "";
       depth += std::ranges::count(line, '{') - std::ranges::count(line, '}');
-      // All files must see one copy of a weak variable. Copies of a function do no harm.
-      const bool is_repeated =
-          line.starts_with(".weak") && line.ends_with(';') && defined_.contains(name);
-      if ((is_header && part_number_ > 0) || is_repeated) continue;
-      if (!name.empty() && !line.starts_with(".visible")) own.insert(name);
+      const bool is_variable =
+          !name.empty() && line.ends_with(';') && line.find(".func") == std::string::npos;
+      if (line.starts_with(".extern") && !name.empty() && exports_.contains(name))
+        line = is_variable ? exports_[name] : line.replace(0, std::strlen(".extern"), ".visible");
+      // All files must see one copy of a variable. Copies of a weak function do no harm.
+      const bool is_for_all =
+          line.starts_with(".visible") || (is_variable && line.starts_with(".weak"));
+      if ((is_header && part_number_ > 0) ||
+          (is_for_all && is_variable && !defined_.insert(name).second))
+        continue;
+      if (!name.empty() && !is_for_all && !line.starts_with(".extern")) own.insert(name);
       lines.push_back(line);
     }
     std::set<std::string> clashing;
@@ -70,6 +85,7 @@ class Linker {
     text += '\n';
   }
 
+  std::map<std::string, std::string> exports_;  ///< the lines that define them
   std::set<std::string> defined_;
   int part_number_ = 0;
 };
@@ -83,6 +99,7 @@ std::optional<Ptx> link(std::vector<Ptx> parts) {
   });
   if (parts.empty()) return std::nullopt;
   Linker linker;
+  for (const Ptx& part : parts) linker.note_exports(part.text);
   for (const Ptx& part : parts) linker.add(part.text);
   return Ptx{std::move(linker.text), parts[0].architecture};
 }

@@ -66,8 +66,7 @@ gpulib_module module_of(Unit& unit) try {
                " has machine code but no PTX. Build it again with nvcc -cudart shared "
                "-arch=compute_75, and no other -arch, -code or -gencode");
   }
-  const bool uses_ptx = ptx && !(is_gpu && (ptx->architecture > properties.compute_capability ||
-                                            unit.wrapper->version == FATBINC_LINK_VERSION));
+  const bool uses_ptx = ptx && !(is_gpu && ptx->architecture > properties.compute_capability);
   const std::string_view code = uses_ptx ? ptx->text : container_at(unit.wrapper->data);
   unit.module = make(gpulib_load_module, 0, code.data(), std::ssize(code), nullptr, 0);
   unit.architecture = ptx ? ptx->architecture : properties.compute_capability;

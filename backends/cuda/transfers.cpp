@@ -15,8 +15,8 @@ namespace {
 constexpr int64_t chunk_bytes = int64_t{2} << 20, min_piece_bytes = int64_t{128} << 10;
 constexpr int64_t ring_chunks = 12;
 constexpr int64_t slice_bytes = int64_t{64} << 10;
-// Up to these sizes a pipeline gains nothing.
-constexpr int64_t small_upload_bytes = int64_t{256} << 10, small_download_bytes = int64_t{64} << 10;
+// Up to these sizes one staged copy is the fastest way.
+constexpr int64_t small_upload_bytes = int64_t{96} << 10, small_download_bytes = int64_t{64} << 10;
 // Below this the driver's way is the fastest: it sends the data along with the command.
 constexpr int64_t inline_bytes = int64_t{32} << 10;
 constexpr int64_t bytes_per_helper = int64_t{256} << 10;
@@ -118,18 +118,15 @@ void Transfers::upload_small(Address to, const std::byte* from, int64_t bytes) {
   }
   std::byte* staged = queues_[queue_].data() + queued_bytes_;
   queued_bytes_ += round_up(bytes, 64);
-  // The first half is on its way while the second is staged.
-  const int64_t piece = bytes > min_piece_bytes ? round_up(bytes / 2, 64) : bytes;
-  for (int64_t at = 0; at < bytes; at += piece) {
-    const int64_t length = std::min(piece, bytes - at);
-    copy_past_cache(staged + at, from + at, length);
-    gpu_.check(driver().cuMemcpyHtoDAsync(to + at, staged + at, length, nullptr));
-  }
+  copy_past_cache(staged, from, bytes);
+  gpu_.check(driver().cuMemcpyHtoDAsync(to, staged, bytes, nullptr));
 }
 
 void Transfers::upload(Address to, const std::byte* from, int64_t bytes, Handle stream, bool wait) {
   const Driver& api = driver();
-  if (bytes < inline_bytes && !stream) {
+  // Until helpers pay for themselves, nothing beats the driver's own pipeline either.
+  if (!stream &&
+      (bytes < inline_bytes || (bytes > small_upload_bytes && bytes <= bytes_per_helper))) {
     // The driver has read ordinary memory by the time that it returns, but not pinned memory.
     // Asking which it was costs nothing while the copy is under way.
     gpu_.check(api.cuMemcpyHtoDAsync(to, from, bytes, nullptr));

@@ -41,24 +41,45 @@ Expr unit_double(const Expr& low, const Expr& high) {
   return (joined(low, high) >> 11).cast(GPULIB_INT64).cast(GPULIB_FLOAT64) * 0x1p-53;
 }
 
+/// The cosine and sine of unit_float(word) turns, to 1e-7. Whole quarters come off exactly, as
+/// bits, which spares the range reduction that makes up half of a general sine.
+std::pair<Expr, Expr> on_unit_circle(const Expr& word) {
+  const Expr rounded = word + (1 << 29);  // its top two bits are the nearest quarter
+  const Expr x = ((rounded >> 7 & 0x7FFFFE) | 0x3F800000).bitcast(GPULIB_FLOAT32) - 1.5,
+             square = x * x;
+  // Least-squares fits to sin(pi x / 2) and cos(pi x / 2), at Chebyshev points with |x| <= 1/2.
+  const Expr sine =
+      x *
+      (1.57079631 + square * (-0.645962938 + square * (0.0796759007 + square * -0.00459228533)));
+  const Expr cosine = 1.0 + square * (-1.2336979 + square * (0.253605696 + square * -0.0204244762));
+  const Expr is_even = (rounded & (1 << 30)) < 1;
+  const auto with_sign_of = [](const Expr& value, const Expr& bits) {
+    return (value.bitcast(GPULIB_UINT32) ^ (bits & 0x80000000LL)).bitcast(GPULIB_FLOAT32);
+  };
+  return {with_sign_of(select(is_even, cosine, sine), rounded + (1 << 30)),
+          with_sign_of(select(is_even, sine, cosine), rounded)};
+}
+
 /// Box and Muller's method.
-void make_normal(Expr& first, Expr& second) {
-  const Expr radius = sqrt(-2.0 * log(1.0 - first)), angle = 2 * std::numbers::pi * second;
-  first = radius * cos(angle);
-  second = radius * sin(angle);
+std::pair<Expr, Expr> normal_pair(const Expr& uniform, const std::pair<Expr, Expr>& direction) {
+  const Expr radius = sqrt(-2.0 * log(1.0 - uniform));
+  return {radius * direction.first, radius * direction.second};
 }
 
 /// A block's numbers, as the 16 bytes of one complex128.
 Value block_of_numbers(const Block& words, DType dtype, bool normal) {
   const auto half = [&](const Expr& low, const Expr& high) {
     if (dtype == GPULIB_FLOAT64) return unit_double(low, high);
-    Expr first = unit_float(low), second = unit_float(high);
-    if (normal) make_normal(first, second);
+    const auto [first, second] = normal ? normal_pair(unit_float(low), on_unit_circle(high))
+                                        : std::pair(unit_float(low), unit_float(high));
     return joined(first.bitcast(GPULIB_UINT32), second.bitcast(GPULIB_UINT32))
         .bitcast(GPULIB_FLOAT64);
   };
   Value block(half(words[0], words[1]), half(words[2], words[3]));
-  if (normal && dtype == GPULIB_FLOAT64) make_normal(block.re, block.im);
+  if (normal && dtype == GPULIB_FLOAT64) {
+    const Expr angle = 2 * std::numbers::pi * block.im;
+    std::tie(block.re, block.im) = normal_pair(block.re, {cos(angle), sin(angle)});
+  }
   return block;
 }
 

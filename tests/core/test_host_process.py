@@ -133,7 +133,8 @@ def test_reloading_and_a_free_from_an_exit_handler(build, root, tmp_path):
         """#include <dlfcn.h>
         #include <gpulib.h>
         #include <stdlib.h>
-        #define CALL(name, ...) if (((__typeof__(name)*)dlsym(library, #name))(__VA_ARGS__)) _Exit(1)
+        #define FIND(name) ((__typeof__(name)*)dlsym(library, #name))
+        #define CALL(name, ...) if (FIND(name)(__VA_ARGS__)) _Exit(1)
         static void* library;
         static gpulib_array kept;
         static void tidy(void) { CALL(gpulib_free, kept); }
@@ -179,7 +180,8 @@ def handlers():
     actions = [ctypes.create_string_buffer(256) for _ in range(32)]
     for number in range(1, 32): libc.sigaction(number, None, actions[number])
     return [action.raw[:8] for action in actions]
-for number in signal.SIGSEGV, signal.SIGFPE, signal.SIGINT, signal.SIGABRT: signal.signal(number, print)
+for number in signal.SIGSEGV, signal.SIGFPE, signal.SIGINT, signal.SIGABRT:
+    signal.signal(number, print)
 locale.setlocale(locale.LC_ALL, 'de_DE')
 before, ones = handlers(), np.ones(1 << 20, np.float32)
 libm.feenableexcept(4); libm.fesetround(0xC00)  # trap on division by zero; round towards zero

@@ -49,6 +49,6 @@ CASES = {
 @pytest.mark.parametrize("name", CASES)
 def test_refusal(name, run_python):
     statement, message = CASES[name]
-    code = f"{PRELUDE}try: {statement}\nexcept gp.Error as e: print(str(e)[:300])\nprint(int(gp.sum(gp.ones(3))))"
-    output = run_python(code)
+    attempt = f"try: {statement}\nexcept gp.Error as e: print(str(e)[:300])\n"
+    output = run_python(PRELUDE + attempt + "print(int(gp.sum(gp.ones(3))))")
     assert message in output and output.endswith("\n3")

@@ -11,5 +11,7 @@ void read(std::string_view input) {
   const Hash key;
   write_file(std::filesystem::path(environment("GPULIB_CACHE_DIR")) / (key.hex() + ".gpulib"),
              input);
-  if (compile_cached(key, [] { return "compiled code"; }) != "compiled code") std::abort();
+  // The fuzzer can copy a right checksum from the comparison, so a hit is possible.
+  const std::string result = compile_cached(key, [] { return "compiled code"; });
+  if (result != "compiled code" && !input.ends_with(result)) std::abort();
 }

@@ -75,9 +75,11 @@ BOOST_AUTO_TEST_CASE(a_million_mixed_calls_leave_memory_flat) {
     return std::pair(query<gpulib_memory_info>(gpulib_get_memory_info, 0).used_bytes,
                      mallinfo2().uordblks);
   };
-  churn(500);
+  // The first million lets every pool, the driver's too, reach its size.
+  constexpr int turns = is_sanitized ? 500 : 1'000'000 / 12 / team_size;
+  churn(turns);
   const auto [device_before, host_before] = in_use();
-  BOOST_TEST(churn(is_sanitized ? 500 : 1'000'000 / 12 / team_size) == team_size);
+  BOOST_TEST(churn(turns) == team_size);
   const auto [device_after, host_after] = in_use();
   BOOST_TEST(device_after == device_before);
   BOOST_TEST(host_after <= host_before + 200'000);

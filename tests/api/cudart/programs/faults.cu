@@ -19,7 +19,7 @@ int main(int, char** argv) {
     void* pointer;
     int count;
     GIVES(cudaDeviceSynchronize(), code);
-    GIVES(cudaGetLastError(), code);
+    GIVES(cudaGetLastError(), cudaSuccess);  // it has been read, but it comes back
     GIVES(cudaMalloc(&pointer, 4), code);
     OK(cudaGetDeviceCount(&count));
   }
