@@ -46,8 +46,14 @@ class Linker {
       depth += std::ranges::count(line, '{') - std::ranges::count(line, '}');
       const bool is_variable =
           !name.empty() && line.ends_with(';') && line.find(".func") == std::string::npos;
-      if (line.starts_with(".extern") && !name.empty() && exports_.contains(name))
+      if (line.starts_with(".extern") && !name.empty() && exports_.contains(name)) {
+        // The driver takes a prototype only before the definition.
+        if (!is_variable && defined_.contains(name)) {
+          while (!line.ends_with(';') && std::getline(stream, line)) continue;
+          continue;
+        }
         line = is_variable ? exports_[name] : line.replace(0, std::strlen(".extern"), ".visible");
+      }
       // All files must see one copy of a variable. Copies of a weak function do no harm.
       const bool is_for_all =
           line.starts_with(".visible") || (is_variable && line.starts_with(".weak"));
@@ -55,6 +61,7 @@ class Linker {
           (is_for_all && is_variable && !defined_.insert(name).second))
         continue;
       if (!name.empty() && !is_for_all && !line.starts_with(".extern")) own.insert(name);
+      if (is_for_all) defined_.insert(name);
       lines.push_back(line);
     }
     std::set<std::string> clashing;

@@ -155,3 +155,17 @@ print(float(gp.sum(gp.ones(3, device="cpu"))))
 """).splitlines()
     assert ["wild" in line and "restart" in line for line in output] == [True, True, False]
     assert output[2] == "3.0"
+
+
+@pytest.mark.backends("cpu")
+def test_checking_names_the_argument_offset_and_thread(run_python):
+    code = """host = np.zeros(64, np.int32)
+kernel = gp.Kernel('''__global__ void fill(int value, int* out) {
+  out[threadIdx.x] = value; }''')
+try: kernel(7, host[:16], grid=1, block=32)
+except gp.Error as error: print(error)
+kernel(7, host[:16], grid=1, block=16)
+print(host.sum())"""
+    message, total = run_python(code, GPULIB_CHECK=1).splitlines()
+    assert "thread (16, 0, 0)" in message and "offset 64 of argument 2" in message
+    assert "source.cu:2" in message and total == "112"

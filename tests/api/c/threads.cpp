@@ -53,36 +53,38 @@ BOOST_AUTO_TEST_CASE(compile_one_kernel_and_free_each_others_arrays, *needs_kern
 }
 
 BOOST_AUTO_TEST_CASE(a_million_mixed_calls_leave_memory_flat) {
-  const Handle shared = put(counting<float>(16));
   // Each turn makes more than 12 calls. A sanitizer finds leaks by itself, and is slow.
-  const auto churn = [&](int turns) {
-    return count_successes([&](int id) {
-      bool is_right = true;
-      for (int turn = 0; turn < turns; ++turn) {
-        const Handle own = put(Floats(16, id)),
-                     view = make(gpulib_view, shared, 8, 8, GPULIB_ROW_MAJOR);
-        const Handle total = make(gpulib_total, operate(turn % 2 ? "add" : "sub", shared, own));
-        gpulib_array none = 0;
-        is_right &= gpulib_add(own, view, &none) == GPULIB_ERROR_VALUE;
-        if (turn % 16 == 1) is_right &= get<float>(total)[0] == 120 + 16 * id;
-        make(gpulib_record_event, 0, 0);
-      }
-      return is_right;
-    });
-  };
-  const auto in_use = [] {
-    synchronize();
-    return std::pair(query<gpulib_memory_info>(gpulib_get_memory_info, 0).used_bytes,
-                     mallinfo2().uordblks);
-  };
-  // The first million lets every pool, the driver's too, reach its size.
   constexpr int turns = is_sanitized ? 500 : 1'000'000 / 12 / team_size;
-  churn(turns);
-  const auto [device_before, host_before] = in_use();
-  BOOST_TEST(churn(turns) == team_size);
-  const auto [device_after, host_after] = in_use();
-  BOOST_TEST(device_after == device_before);
-  BOOST_TEST(host_after <= host_before + 200'000);
+  // The first million lets every pool, the driver's too, reach its size.
+  constexpr int rounds = 2;
+  const Handle shared = put(counting<float>(16));
+  std::vector<std::pair<int64_t, size_t>> in_use;
+  in_use.reserve(rounds);
+  std::barrier end_of_round(team_size, [&]() noexcept {
+    synchronize();
+    in_use.emplace_back(query<gpulib_memory_info>(gpulib_get_memory_info, 0).used_bytes,
+                        mallinfo2().uordblks);
+  });
+  BOOST_TEST(count_successes([&](int id) {
+               bool is_right = true;
+               for (int turn = 0; turn < rounds * turns; ++turn) {
+                 {
+                   const Handle own = put(Floats(16, id)),
+                                view = make(gpulib_view, shared, 8, 8, GPULIB_ROW_MAJOR);
+                   const Handle total =
+                       make(gpulib_total, operate(turn % 2 ? "add" : "sub", shared, own));
+                   gpulib_array none = 0;
+                   is_right &= gpulib_add(own, view, &none) == GPULIB_ERROR_VALUE;
+                   if (turn % 16 == 1) is_right &= get<float>(total)[0] == 120 + 16 * id;
+                   make(gpulib_record_event, 0, 0);
+                 }
+                 if (turn % turns == turns - 1) end_of_round.arrive_and_wait();
+               }
+               return is_right;
+             }) == team_size);
+  for (const auto& [device, host] : in_use) BOOST_TEST_MESSAGE("host bytes in use: " << host);
+  BOOST_TEST(in_use.back().first == in_use.front().first);
+  BOOST_TEST(in_use.back().second <= in_use.front().second + 200'000);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
