@@ -6,7 +6,9 @@ target_link_libraries(gpulib_tests PRIVATE gpulib_workloads Boost::headers)
 target_include_directories(gpulib_tests SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
 file(RELATIVE_PATH source_from_build ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR})
 target_compile_definitions(gpulib_tests PRIVATE SOURCE_FROM_BUILD="${source_from_build}")
-target_compile_options(gpulib_tests PRIVATE -O1)
+if(NOT GPULIB_SANITIZE)
+  target_compile_options(gpulib_tests PRIVATE -O1)
+endif()
 
 add_subdirectory(fuzz)
 
@@ -69,4 +71,6 @@ if(GPULIB_PYTHON AND GPULIB_CPU)
              tests/backends tests/api/python/test_elementwise.py tests/api/python/test_programs.py)
     register(${isa}/kernels cpu ${CMAKE_COMMAND} -E env GPULIB_CPU_ISA=${isa} $<TARGET_FILE:gpulib_tests> --run_test=kernels)
   endforeach()
+  # The longest start first.
+  set_tests_properties(cpu/python cpu/sse2 cpu/avx2 PROPERTIES COST 200)
 endif()

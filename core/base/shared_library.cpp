@@ -1,5 +1,6 @@
 #include "core/base/shared_library.hpp"
 
+#include <atomic>
 #include <boost/dll/runtime_symbol_info.hpp>
 #include <boost/dll/shared_library.hpp>
 
@@ -12,6 +13,7 @@ namespace fs = std::filesystem;
 
 struct SharedLibrary::Handle {
   dll::shared_library library;
+  const Handle* earlier = nullptr;  ///< the list shows leak checkers that these are kept on purpose
 };
 
 SharedLibrary::SharedLibrary(const std::vector<fs::path>& candidates) {
@@ -21,6 +23,8 @@ SharedLibrary::SharedLibrary(const std::vector<fs::path>& candidates) {
       // search_system_folders passes a bare name to dlopen as it is, instead of as "./name".
       handle_ = new Handle{dll::shared_library(
           path, dll::load_mode::rtld_now | dll::load_mode::search_system_folders)};
+      static std::atomic<const Handle*> latest;
+      handle_->earlier = latest.exchange(handle_);
       return;
     } catch (const std::system_error& error) {
       // Boost puts the loader's reason in brackets inside its own message.

@@ -16,9 +16,10 @@ add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-stringop-overread;-Wn
 # Clang objects to code inside Boost 1.74 and libstdc++ 12.
 add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-enum-constexpr-conversion;-Wno-deprecated-declarations>")
 if(GPULIB_SANITIZE)
+  string(REGEX MATCH fuzzer is_fuzzing ${GPULIB_SANITIZE})
   # LLVM's libraries have no type information, which the checks of vptr and function need.
   add_compile_options(-fsanitize=${GPULIB_SANITIZE} -fno-sanitize=vptr,function -fno-sanitize-recover=all
-                      -Wno-pass-failed -O1 -gline-tables-only)
+                      -Wno-pass-failed -gline-tables-only $<IF:$<BOOL:${is_fuzzing}>,-O1,-O0>)
   add_compile_definitions(GPULIB_SANITIZED)
   add_link_options(-fsanitize=${GPULIB_SANITIZE})
 endif()

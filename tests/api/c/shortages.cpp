@@ -1,6 +1,4 @@
 // Allocations that fail.
-#include <malloc.h>
-
 #include "tests/support.hpp"
 
 using namespace gpulib::test;
@@ -9,6 +7,7 @@ namespace {
 
 /// When positive, the number of this thread's allocations up to the one that fails.
 thread_local int64_t countdown = 0;
+thread_local int64_t live_blocks = 0;
 
 /// Uses each kind of operation, and returns 0 if all is right.
 double typical_program(const Handle& earlier, gpulib_function scale) {
@@ -28,11 +27,22 @@ double typical_program(const Handle& earlier, gpulib_function scale) {
 extern "C" {
 void* __libc_malloc(size_t bytes);
 void* __libc_memalign(size_t alignment, size_t bytes);
+void __libc_free(void* memory);
+
+static bool may_allocate() {
+  if (countdown > 0 && --countdown == 0) return false;
+  ++live_blocks;
+  return true;
+}
 GPULIB_EXPORT void* malloc(size_t bytes) noexcept {
-  return countdown > 0 && --countdown == 0 ? nullptr : __libc_malloc(bytes);
+  return may_allocate() ? __libc_malloc(bytes) : nullptr;
 }
 GPULIB_EXPORT void* aligned_alloc(size_t alignment, size_t bytes) noexcept {
-  return countdown > 0 && --countdown == 0 ? nullptr : __libc_memalign(alignment, bytes);
+  return may_allocate() ? __libc_memalign(alignment, bytes) : nullptr;
+}
+GPULIB_EXPORT void free(void* memory) noexcept {
+  live_blocks -= memory != nullptr;
+  __libc_free(memory);
 }
 }
 #endif
@@ -92,11 +102,10 @@ BOOST_AUTO_TEST_CASE(each_allocation_of_the_host_fails_in_turn,
     }
     BOOST_TEST(failures > 20);
     check(gpulib_trim(0));
-    return mallinfo2().uordblks;
+    return live_blocks;
   };
-  const size_t settled = (sweep(), sweep());
-  for (int i = 0; i < 20; ++i) sweep();
-  BOOST_TEST(sweep() <= settled + 256);
+  const int64_t settled = sweep();  // which fills the pools
+  BOOST_TEST(sweep() == settled);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
