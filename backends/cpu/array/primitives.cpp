@@ -1,5 +1,8 @@
 #include "backends/cpu/array/primitives.hpp"
 
+#include <cmath>
+#include <numbers>
+
 namespace gpulib::cpu {
 namespace {
 
@@ -75,18 +78,9 @@ Val outside_sleef_domain(uint64_t function, const Vals& arguments, Val result) {
   }
 }
 
-Val emit_math(uint64_t function, const Vals& arguments) {
+Val call_sleef(uint64_t function, const Vals& arguments) {
   const Val x = arguments[0];
-  if (function <= GPULIB_MATH_rint) {
-    return x.call(std::array{intrinsic::sqrt, intrinsic::floor, intrinsic::ceil, intrinsic::trunc,
-                             intrinsic::rint}[function]);
-  }
   Builder& builder = x.builder();
-  if (function == GPULIB_MATH_hypot && x.bits() == 32) {
-    const Val a = x.to_float(64), b = arguments[1].to_float(64), infinity = x.like_real(INFINITY);
-    return select(equal(magnitude(x), infinity) | equal(magnitude(arguments[1]), infinity),
-                  infinity, (a * a + b * b).call(intrinsic::sqrt).to_float(32));
-  }
   const std::string_view name = math_functions[function].name;
   const Val result = builder.sleef(name, accuracy(function, x.bits()), arguments);
   const Val outside = outside_sleef_domain(function, arguments, result);
@@ -102,6 +96,52 @@ Val emit_math(uint64_t function, const Vals& arguments) {
                   mended);
   });
   return builder.load(x.type(), mended);
+}
+
+/// The sum of coefficient(k) * x^k for k below `terms`.
+Val polynomial(Val x, int terms, const std::function<double(int)>& coefficient) {
+  Val sum = x.like_real(coefficient(terms - 1));
+  for (int k = terms - 2; k >= 0; --k) sum = sum * x + x.like_real(coefficient(k));
+  return sum;
+}
+
+/// In double precision a short series is enough for a float, and is several times faster than
+/// SLEEF. `general` serves the lanes whose base is not positive and normal, or whose result is not.
+Val emit_float_power(Val base, Val exponent, const std::function<Val()>& general) {
+  using std::numbers::ln2;
+  constexpr int32_t root_of_half = 0x3F3504F3, least_normal = 0x800000, infinity = 0x7F800000;
+  constexpr double rounder = 0x1.8p52;
+  const Val bits = base.as_integer(), twos = shift_right(bits - root_of_half, bits.like(23), true);
+  const Val near_one = (bits - (twos << 23)).as_float().to_float(64), one = near_one.like_real(1);
+  const Val ratio = (near_one - one) / (near_one + one);
+  const Val logarithm = twos.to_float(64) + ratio * polynomial(ratio * ratio, 7, [](int k) {
+                                              return 2 / ln2 / (2 * k + 1);
+                                            });
+  const Val power = exponent.to_float(64) * logarithm, rounded = power + power.like_real(rounder);
+  const Val fraction = polynomial(power - (rounded - power.like_real(rounder)), 9,
+                                  [](int k) { return std::pow(ln2, k) / std::tgamma(k + 1); });
+  const Val result = (fraction.as_integer() + (rounded.as_integer() << 52)).as_float().to_float(32);
+  const Val is_plain = less(bits - least_normal, bits.like(infinity - least_normal)) &
+                       less(magnitude(power.to_float(32)), base.like_real(126));
+  return base.builder().either(
+      all(is_plain), [&] { return Vals{result}; },
+      [&] { return Vals{select(is_plain, result, general())}; })[0];
+}
+
+Val emit_math(uint64_t function, const Vals& arguments) {
+  const Val x = arguments[0];
+  if (function <= GPULIB_MATH_rint) {
+    return x.call(std::array{intrinsic::sqrt, intrinsic::floor, intrinsic::ceil, intrinsic::trunc,
+                             intrinsic::rint}[function]);
+  }
+  if (function == GPULIB_MATH_hypot && x.bits() == 32) {
+    const Val a = x.to_float(64), b = arguments[1].to_float(64), infinity = x.like_real(INFINITY);
+    return select(equal(magnitude(x), infinity) | equal(magnitude(arguments[1]), infinity),
+                  infinity, (a * a + b * b).call(intrinsic::sqrt).to_float(32));
+  }
+  const auto general = [&] { return call_sleef(function, arguments); };
+  return function == GPULIB_MATH_pow && x.bits() == 32 ? emit_float_power(x, arguments[1], general)
+                                                       : general();
 }
 
 }  // namespace

@@ -55,8 +55,8 @@ BOOST_AUTO_TEST_CASE(compile_one_kernel_and_free_each_others_arrays, *needs_kern
 BOOST_AUTO_TEST_CASE(a_million_mixed_calls_leave_memory_flat) {
   // Each turn makes more than 12 calls. A sanitizer finds leaks by itself, and is slow.
   constexpr int turns = is_sanitized ? 500 : 1'000'000 / 12 / team_size;
-  // The first million lets every pool, the driver's too, reach its size.
-  constexpr int rounds = 2;
+  // The first two million let every pool, the driver's too, reach its size.
+  constexpr int rounds = 3;
   const Handle shared = put(counting<float>(16));
   std::vector<std::pair<int64_t, size_t>> in_use;
   in_use.reserve(rounds);
@@ -82,9 +82,8 @@ BOOST_AUTO_TEST_CASE(a_million_mixed_calls_leave_memory_flat) {
                }
                return is_right;
              }) == team_size);
-  for (const auto& [device, host] : in_use) BOOST_TEST_MESSAGE("host bytes in use: " << host);
   BOOST_TEST(in_use.back().first == in_use.front().first);
-  BOOST_TEST(in_use.back().second <= in_use.front().second + 200'000);
+  BOOST_TEST(in_use.back().second <= in_use[rounds - 2].second + 200'000);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

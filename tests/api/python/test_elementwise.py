@@ -213,3 +213,14 @@ def test_integers_of_any_types_compare_exactly():
             getattr(np, name)(signed, unsigned),
         )
     same(gp.asarray(edges("uint8")) > -1, edges("uint8") > -1)
+
+
+@pytest.mark.backends("cpu")
+def test_float32_powers_are_within_an_ulp_over_the_whole_range():
+    rng = np.random.default_rng(0)
+    base = np.exp2(rng.uniform(-1, 1, 100_000) * rng.choice([1e-5, 1, 140], 100_000).clip(max=127))
+    base = base.astype(np.float32)[np.abs(base - 1) > 1e-6]
+    exponent = (rng.uniform(-149, 127.9, base.size) / np.log2(base, dtype=float)).astype(np.float32)
+    exact = base.astype(float) ** exponent.astype(float)
+    given = gp.to_numpy(gp.asarray(base) ** gp.asarray(exponent))
+    assert np.max(np.abs(given - exact) / np.spacing(exact.astype(np.float32))) <= 1

@@ -21,6 +21,24 @@ constexpr size_t max_clean_logs = 4096;
 constexpr int32_t barrier_site = -1;
 constexpr int run = 16;
 
+constexpr uint64_t golden_ratio = 0x9E3779B97F4A7C15;
+
+/// A quick hash of pairs of addresses: the sum of their products, each first offset by its own key.
+[[gnu::target_clones("avx512f", "avx2", "default")]] uint64_t digest(const uint64_t* pairs,
+                                                                     int count) {
+  static constexpr auto keys = [] {
+    std::array<uint64_t, max_lanes / 2> made{};
+    for (uint64_t state = 1; uint64_t& key : made)
+      key = state = (state ^ state >> 29) * golden_ratio;
+    return made;
+  }();
+  uint64_t sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (int i = 0; i < count; ++i)
+    sum += ((pairs[i] + keys[i]) & UINT32_MAX) * ((pairs[i] + keys[i]) >> 32);
+  return sum;
+}
+
 struct Shadow {
   uint32_t *writers, *readers, *other_readers;
   size_t granules;
@@ -139,11 +157,17 @@ std::span<const Record> Checker::records() const {
 
 uint64_t Checker::hash_log() const {
   const std::span<const Record> log = records();
+  const int lanes = worker_.plan().geometry.lanes;
   uint64_t hash = 0, count = 0;
   for (size_t at = 0; at < log.size();) {
     const Site& site = sites_[log[at].site + 1];
-    for (int i = 0; i < site.records && !(site.is_update && assumes_updates_); ++i)
-      hash += XXH3_64bits_withSeed(&log[at + i], sizeof(Record), ++count * 0x9E3779B97F4A7C15);
+    if (!(site.is_update && assumes_updates_)) {
+      const uint64_t seed =
+          ++count * golden_ratio +
+          (site.records == 1 ? 0
+                             : digest(reinterpret_cast<const uint64_t*>(&log[at + 1]), lanes / 2));
+      hash += XXH3_64bits_withSeed(&log[at], sizeof(Record), seed);
+    }
     at += site.records;
   }
   return hash;
