@@ -30,7 +30,7 @@ def main() -> None:
         axes.set(title=title, xscale="log", xlabel=f"peer's time / {subject}'s")
         axes.xaxis.set_major_formatter("{x:g}")
         axes.grid(alpha=0.3)
-        axes.legend()
+        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.1), ncols=len(peers))
     grid[0][0].invert_yaxis()
     figure.savefig(output, metadata={"Date": None})
 
