@@ -19,7 +19,7 @@ struct Allocation {
   unsigned flags = 0;
   cudaMemPool_t pool = nullptr;
   /// Memory that a graph allocates keeps its address from launch to launch, so freeing it while
-  /// the graph exists only clears `is_in_use`.
+  /// the graph exists only clears `is_in_use`. The same protects a variable.
   bool belongs_to_graph = false, is_in_use = true;
 };
 

@@ -28,7 +28,7 @@ def gdl(prefix, tmp_path):
         done = subprocess.run(
             ["gdl", "-quiet", "batch.pro"],
             cwd=tmp_path,
-            env={**os.environ, "GDL_PATH": path},
+            env={**os.environ, "GDL_PATH": path, "SHELL": "/bin/sh"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
