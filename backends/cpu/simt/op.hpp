@@ -212,6 +212,7 @@ struct Op {
   int64_t offset = 0;
   const ptx::Instruction* source = nullptr;
   int site = -1;          ///< its number among the ops that may call into C++
+  int window = -1;        ///< its site, or that of an access just like it
   bool restarts = false;  ///< nothing is lost by starting the thread again instead of doing this
   bool streams = false;   ///< a store that may bypass the caches, if the launch writes enough
   // For a kernel that is being checked.

@@ -101,7 +101,7 @@ void number_sites(Plan& plan) {
     if (block.end == End::wait) plan.stops[block.next[0]].wait = &block.ops.back();
     for (Op& op : block.ops) {
       if (op.opcode < Opcode::ld) continue;
-      op.site = static_cast<int>(plan.sites.size());
+      op.site = op.window = static_cast<int>(plan.sites.size());
       plan.sites.push_back(&op);
     }
   }

@@ -98,8 +98,9 @@ struct Plan {
     int meeting = 0;
     std::vector<int> blended;  ///< the registers that those blocks must write under their masks
     std::vector<int> fresh;    ///< the registers that they write and that hold nothing before
-    /// For a branch past a remainder loop: the turns that speculative code takes in any case.
-    int blind_turns = 0;
+    /// For a branch past a remainder loop: the turns that speculative code takes in any case,
+    /// and the register that says how many of them count.
+    int blind_turns = 0, turn_counter = -1;
     bool is_masked = false;  ///< is one of those blocks
     bool is_join = false;
     bool is_entry = false;       ///< a group can be resumed here

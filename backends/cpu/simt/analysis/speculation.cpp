@@ -1,6 +1,7 @@
 // Finds where the code for single threads may speculate. Until a thread has changed anything, a
 // failed range test can simply start it again in careful code, which keeps calls out of its loops.
 #include <algorithm>
+#include <map>
 
 #include "backends/cpu/simt/analysis/plan.hpp"
 
@@ -35,19 +36,25 @@ void mark_restarts(Plan& plan) {
   }
 }
 
-/// The c of a branch on `(x & c) == 0`, which is how compilers skip a remainder loop; or else 0.
-int64_t tested_remainder(const Block& block) {
-  const auto definition = [&](int reg) {
-    return std::ranges::find_if(block.ops, [&](const Op& op) {
-      return op.results.size() == 1 && op.results[0] == reg && op.inputs.size() == 2 &&
-             op.inputs[1].is_integer();
-    });
-  };
-  const auto test = definition(block.condition);
-  if (test == block.ops.end() || test->opcode != Opcode::setp) return 0;
-  const auto masked = definition(test->inputs[0].reg);
-  return masked != block.ops.end() && masked->opcode == Opcode::bit_and ? masked->inputs[1].value
-                                                                        : 0;
+/// The block's only op that writes `reg`, if that is `opcode` of something and a number.
+const Op* only_definition(const Block& block, int reg, Opcode opcode) {
+  const auto writes = [&](const Op& op) { return std::ranges::count(op.results, reg) > 0; };
+  if (std::ranges::count_if(block.ops, writes) != 1) return nullptr;
+  const Op& op = *std::ranges::find_if(block.ops, writes);
+  return op.opcode == opcode && op.results[0] == reg && op.inputs.size() == 2 &&
+                 op.inputs[1].is_integer()
+             ? &op
+             : nullptr;
+}
+
+/// The op whose result the block compares with 0, to go to `exit` if it is.
+const Op* counter_of(const Block& block, int exit, Opcode opcode) {
+  const Op* test = only_definition(block, block.condition, Opcode::setp);
+  if (!test || test->type.is_float() || test->inputs[1].value != 0 ||
+      !test->has(block.next[0] == exit ? "eq" : "ne"))
+    return nullptr;
+  const Op* counter = only_definition(block, test->inputs[0].reg, opcode);
+  return counter && counter < test && counter->type.bits == test->type.bits ? counter : nullptr;
 }
 
 /// The blocks after the branch must be a preamble, a loop of one block, and its latch.
@@ -71,16 +78,51 @@ bool skips_short_loop(const Plan& plan, int branch) {
          is_harmless(body);
 }
 
+/// Compilers write a remainder loop as `n = x & c; while (n != 0) { ...; --n; }`.
+void mark_remainder_loop(Plan& plan, int branch) {
+  const std::vector<Block>& blocks = plan.graph.blocks;
+  if (!skips_short_loop(plan, branch) || !plan.registers[blocks[branch].condition].follows_data)
+    return;
+  const Op *start = counter_of(blocks[branch], branch + 4, Opcode::bit_and),
+           *step = counter_of(blocks[branch + 2], branch + 4, Opcode::add);
+  if (!start || !step) return;
+  const int counter = start->results[0];
+  const int64_t turns = start->inputs[1].value;
+  const auto writes_counter = [&](const Op& op) {
+    return std::ranges::count(op.results, counter) > 0;
+  };
+  if (step->results[0] != counter || step->inputs[0].reg != counter ||
+      step->inputs[1].value != -1 || turns <= 0 || turns > max_remainder ||
+      std::ranges::any_of(blocks[branch + 1].ops, writes_counter))
+    return;
+  plan.stops[branch].blind_turns = static_cast<int>(turns);
+  plan.stops[branch].turn_counter = counter;
+}
+
+/// The loads of an unrolled loop then keep one limit in a register, and not one each.
+void share_windows(Plan& plan) {
+  std::map<std::tuple<int, int64_t, int>, int> windows;
+  for (Block& block : plan.graph.blocks) {
+    std::map<int, int> arrays;  // by the register of an element's address
+    for (Op& op : block.ops) {
+      if (op.opcode == Opcode::ld && op.restarts && arrays.contains(op.inputs[0].reg)) {
+        const std::tuple kind(arrays[op.inputs[0].reg], op.offset, op.access_bytes());
+        op.window = windows.try_emplace(kind, op.window).first->second;
+      }
+      for (const int result : op.results) arrays.erase(result);
+      if (op.opcode == Opcode::add && op.inputs[0].reg >= 0 &&
+          plan.registers[op.inputs[0].reg].invariant)
+        arrays[op.results[0]] = op.inputs[0].reg;
+    }
+  }
+}
+
 }  // namespace
 
 void find_speculation(Plan& plan) {
   mark_restarts(plan);
-  for (int b = 0; b < std::ssize(plan.stops); ++b) {
-    const Block& block = plan.graph.blocks[b];
-    if (!skips_short_loop(plan, b) || !plan.registers[block.condition].follows_data) continue;
-    const int64_t turns = tested_remainder(block);
-    if (turns > 0 && turns <= max_remainder) plan.stops[b].blind_turns = static_cast<int>(turns);
-  }
+  share_windows(plan);
+  for (int b = 0; b < std::ssize(plan.stops); ++b) mark_remainder_loop(plan, b);
 }
 
 }  // namespace gpulib::cpu::simt

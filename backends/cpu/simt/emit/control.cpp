@@ -53,6 +53,9 @@ void Emitter::emit() {
   b_.store(arguments[2], entry_variable_);
   gang_variable_ = b_.variable(b_.getPtrTy());
   b_.store(gang_, gang_variable_);
+  if (speculates_) {
+    index_variable_ = b_.spill(b_.load(b_.getInt32Ty(), gang_field(offsetof(Gang, index))));
+  }
   llvm::BasicBlock* start = b_.block();
   b_.CreateBr(start);
   b_.SetInsertPoint(start);
@@ -89,6 +92,11 @@ Val Emitter::fixed(llvm::Type* type, Val owner, size_t offset) {
         return value;
       },
       speculates_ && owner != gang_);
+}
+
+Val Emitter::gang_index() {
+  return b_.load(b_.getInt32Ty(),
+                 index_variable_ ? index_variable_ : gang_field(offsetof(Gang, index)));
 }
 
 Val Emitter::mask() {
@@ -203,11 +211,12 @@ llvm::BasicBlock* Emitter::pass_to_next_gang() {
 // A whole gang that ends starts the next one itself, which saves a return and a call.
 void Emitter::emit_exit() {
   if ((lanes_ == 1 ? speculates_ : full_) && chunk_ == 0 && plan_.gangs_are_independent) {
-    const Val next = b_.load(b_.getInt32Ty(), gang_field(offsetof(Gang, index))) + 1;
+    const Val next = gang_index() + 1;
     llvm::BasicBlock* last = b_.block();
     b_.require(less(next, fixed(b_.getInt32Ty(), worker_, offsetof(WorkerState, whole_gangs))),
                last);
     b_.store(next, gang_field(offsetof(Gang, index)));
+    if (index_variable_) b_.store(next, index_variable_);
     start_again(b_.integer(32, 0));
     b_.SetInsertPoint(last);
   }

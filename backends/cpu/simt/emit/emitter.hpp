@@ -58,6 +58,7 @@ class Emitter {
   void emit_latch(const Block& block);
   void go_to(int block);
   void leave(int block, Status status);
+  Val gang_index();
   Val mask();
   /// The group's lanes as booleans; null when that is all of them.
   Val flags();
@@ -96,7 +97,7 @@ class Emitter {
   void stand_in_for_idle_rows(Rows& rows);
   Val within_range(const Op& op, Val address);
   Val window_field(const Op& op, size_t field);
-  void store_row(const Op& op, const Rows& rows, Val pointer, Val value, Val lane_flags);
+  void store_row(const Op& op, const Rows& rows, Val pointer, const Vals& parts, Val lane_flags);
   void prefetch(const Op& op, const Rows& rows, Val pointer);
   llvm::Type* element_type(const Op& op);
 
@@ -152,6 +153,7 @@ class Emitter {
   /// Code that is entered again after each barrier is better without a long first block.
   const bool hoists_;
   Val worker_, gang_, mask_variable_, entry_variable_, gang_variable_;
+  Val index_variable_;
   llvm::SwitchInst* dispatch_ = nullptr;
   llvm::BasicBlock *stopped_ = nullptr, *next_gang_ = nullptr, *restart_ = nullptr;
   RegisterSet touched_;  ///< by this chunk

@@ -59,7 +59,7 @@ void Emitter::emit_parameter(const Op& op) {
 
 Val Emitter::window_field(const Op& op, size_t field) {
   const Val windows = fixed(b_.getPtrTy(), worker_, offsetof(WorkerState, windows));
-  const size_t offset = op.site * sizeof(Window) + field;
+  const size_t offset = op.window * sizeof(Window) + field;
   return speculates_ && op.restarts
              ? fixed(b_.getInt64Ty(), windows, offset)
              : b_.load(b_.getInt64Ty(), b_.offset(windows, static_cast<int64_t>(offset)));
@@ -162,13 +162,17 @@ void Emitter::prefetch(const Op& op, const Rows& rows, Val pointer) {
     b_.prefetch(b_.offset(pointer, distance + at));
 }
 
-void Emitter::store_row(const Op& op, const Rows& rows, Val pointer, Val value, Val lane_flags) {
+void Emitter::store_row(const Op& op, const Rows& rows, Val pointer, const Vals& parts,
+                        Val lane_flags) {
   // No other thread has this shared memory, and a load cannot be served from a masked store.
-  if (op.space == Space::shared && lane_flags)
+  if (op.space == Space::shared && lane_flags) {
+    const Val value = interleave(parts);
     return b_.store(select(lane_flags, value, b_.load(value.type(), pointer)), pointer);
+  }
+  // Each branch interleaves for itself: LLVM passes a vector of odd length between blocks by lanes.
   const auto cached = [&] {
     prefetch(op, rows, pointer);
-    b_.store(value, pointer, lane_flags);
+    b_.store(interleave(parts), pointer, lane_flags);
     return Vals();
   };
   if (!op.streams || !is_for_whole_gangs_ || rows.stride != op.access_bytes())
@@ -181,7 +185,8 @@ void Emitter::store_row(const Op& op, const Rows& rows, Val pointer, Val value, 
   Val suits = less(launch_field(offsetof(WorkerState, cached_bytes)), bytes) &
               b_.is_aligned(pointer, alignment);
   if (!full_) suits = suits & equal(mask(), -1);
-  b_.either(suits, [&] { return b_.stream(value, pointer, alignment), Vals(); }, cached);
+  b_.either(
+      suits, [&] { return b_.stream(interleave(parts), pointer, alignment), Vals(); }, cached);
 }
 
 Vals Emitter::access_row(const Op& op, const Rows& rows, int row, Val pointer, const Vals& stored) {
@@ -216,7 +221,7 @@ Vals Emitter::access_row(const Op& op, const Rows& rows, int row, Val pointer, c
     parts.push_back(stored[std::min(i, count - 1)].pick(
         rows.lanes, [&](int place) { return row * rows.lanes + (place ^ rows.flip); }));
   }
-  store_row(op, rows, pointer, interleave(parts), lane_flags);
+  store_row(op, rows, pointer, parts, lane_flags);
   return loaded;
 }
 

@@ -171,8 +171,7 @@ void Emitter::restore(const RegisterSet& live) {
 
 Value Emitter::thread_number_field(const std::function<Val(Val)>& of_number, int64_t stride,
                                    bool by_rows) {
-  const Val gang =
-      at_start([&] { return b_.load(b_.getInt32Ty(), gang_field(offsetof(Gang, index))); });
+  const Val gang = at_start([&] { return gang_index(); });
   // Knowing the range lets LLVM drop most checks on shared memory.
   llvm::cast<llvm::LoadInst>(static_cast<llvm::Value*>(gang))
       ->setMetadata(llvm::LLVMContext::MD_range,

@@ -1,5 +1,4 @@
 // What the code for single threads does at the places that find_speculation has marked.
-#include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/PatternMatch.h>
 
 #include "backends/cpu/simt/emit/emitter.hpp"
@@ -20,7 +19,7 @@ Val Emitter::within_fixed_window(const Op& op, Val address) {
   const auto once = [&](auto make) { return at_start(make, true); };
   const Val first = window_field(op, offsetof(Window, first));
   Val places = window_field(op, offsetof(Window, places));
-  if (is_blind_) {
+  if (is_blind_ && plan_.registers[op.inputs[0].reg].crossing >= 0) {
     // The first turn's test leaves room for the later ones to step into.
     constexpr uint64_t room = 64;
     const Val tested = blindly_tested_.try_emplace(op.site, address).first->second;
@@ -53,49 +52,64 @@ Val Emitter::within_fixed_window(const Op& op, Val address) {
 // How often a remainder loop turns is often a coin toss for the processor. So the loop's longest
 // run is done regardless, and the results are picked from the turn at which it would have ended.
 void Emitter::emit_blind_turns(int branch) {
-  const std::vector<Block>& blocks = plan_.graph.blocks;
+  using namespace llvm::PatternMatch;
+  const Plan::Stop& stop = plan_.stops[branch];
   const int body = branch + 2, after = branch + 4;
-  const auto goes_on = [&](int block) {
-    const Val condition = read(blocks[block].condition).bases[0];
-    return blocks[block].next[0] == after ? ~condition : condition;
+  const Val turns = read(stop.turn_counter).bases[0].resize(64);
+  struct Result {
+    int reg;
+    Val by_turn;  ///< an array on the stack
+    Vals values;
   };
-  std::vector<std::pair<int, Val>> kept;
+  std::vector<Result> results;
   const RegisterSet& live = plan_.stops[after].live;
   for (size_t number = live.find_first(); number != RegisterSet::npos;
        number = live.find_next(number)) {
     const int reg = plan_.crossing_registers[number];
-    kept.emplace_back(reg, b_.variable(register_type(reg)));
-    b_.store(read(reg).bases[0], kept.back().second);
+    results.push_back(
+        {reg, b_.variable(llvm::ArrayType::get(register_type(reg), stop.blind_turns + 1)), {}});
   }
+  const auto slot = [&](const Result& result, Val turn) {
+    return b_.wrap(
+        b_.CreateGEP(register_type(result.reg), result.by_turn, static_cast<llvm::Value*>(turn)));
+  };
+  const auto record = [&](int turn) {
+    for (Result& result : results) {
+      result.values.push_back(read(result.reg).bases[0]);
+      b_.store(result.values.back(), slot(result, turns.like(turn)));
+    }
+  };
 
   llvm::BasicBlock *ended = b_.block(), *fatal = restart();
-  Val running = goes_on(branch);
+  record(0);
   is_blind_ = true;
-  for (int turn = 0; turn < plan_.stops[branch].blind_turns; ++turn) {
+  for (int turn = 0; turn < stop.blind_turns; ++turn) {
     {
       // An access that the thread would never have made may well be out of range.
       const llvm::IRBuilderBase::InsertPointGuard guard(b_);
       b_.SetInsertPoint(restart_ = b_.block());
-      b_.CreateCondBr(running, fatal, ended);
+      b_.CreateCondBr(less(turns.like(turn), turns), fatal, ended);
     }
-    for (int block = turn == 0 ? body - 1 : body; block <= body; ++block)
-      std::ranges::for_each(blocks[block].ops, [&](const Op& op) { emit_op(op); });
-    for (const auto& [reg, variable] : kept) {
-      auto* choice = llvm::SelectInst::Create(running, read(reg).bases[0],
-                                              b_.load(register_type(reg), variable));
-      choice->setMetadata(llvm::LLVMContext::MD_unpredictable,
-                          llvm::MDBuilder(b_.getContext()).createUnpredictable());
-      b_.store(b_.wrap(b_.Insert(choice)), variable);
+    for (int block = turn == 0 ? body - 1 : body; block <= body; ++block) {
+      for (const Op& op : plan_.graph.blocks[block].ops) emit_op(op);
     }
-    running = running & goes_on(body);
+    record(turn + 1);
   }
   is_blind_ = false;
   restart_ = fatal;
-  b_.require(~running, fatal);
   b_.CreateBr(ended);
   b_.SetInsertPoint(ended);
-  for (const auto& [reg, variable] : kept)
-    write(reg, Value::of_rows({b_.load(register_type(reg), variable)}));
+  for (const Result& result : results) {
+    const Vals& values = result.values;
+    llvm::ConstantInt* step = nullptr;
+    bool counts = match(&*values[1], m_Add(m_Specific(values[0]), m_ConstantInt(step)));
+    for (size_t turn = 2; counts && turn < values.size(); ++turn)
+      counts = match(&*values[turn], m_Add(m_Specific(values[turn - 1]), m_Specific(step)));
+    const Val value = std::ranges::count(values, values[0]) == std::ssize(values) ? values[0]
+                      : counts ? values[0] + turns.resize(values[0].bits()) * b_.wrap(step)
+                               : b_.load(register_type(result.reg), slot(result, turns));
+    write(result.reg, Value::of_rows({value}));
+  }
   go_to(after);
 }
 

@@ -70,7 +70,7 @@ void update_global(const Request& request) {
   for (uint64_t rest = request.mask; rest != 0;) {
     const int leader = std::countr_zero(rest);
     const Address address = addresses[leader] + request.op.offset;
-    const bool is_known = worker.windows[request.op.site].range.holds(address, sizeof(T));
+    const bool is_known = worker.windows[request.op.window].range.holds(address, sizeof(T));
     auto* place =
         is_known ? pointer_to<T>(address)
                  : reinterpret_cast<T*>(locate(request, leader, address, sizeof(T), "it updates"));

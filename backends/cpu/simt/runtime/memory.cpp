@@ -90,7 +90,7 @@ void serve_access(const Request& request) {
   const bool is_indivisible = op.is_indivisible();
   const uint64_t shared_bytes = worker.shared_bytes;
   std::byte* const shared = worker.shared;
-  Range window = worker.windows[op.site].range;
+  Range window = worker.windows[op.window].range;
   each_lane(request.mask, [&](int lane) {
     const auto slot = [&](size_t i) {
       return (write ? worker.inputs[1 + i] : worker.results[i]) + (lane & lane_bits) * size;
@@ -111,7 +111,7 @@ void serve_access(const Request& request) {
         return;
       }
       locate(request, lane, address, bytes, action);
-      window = worker.windows[op.site].range;
+      window = worker.windows[op.window].range;
     }
     std::array<std::byte, 16> whole;
     std::byte* const data = is_indivisible ? whole.data() : place;
@@ -156,7 +156,7 @@ std::byte* locate(const Request& request, int lane, Address address, size_t byte
                   const char* action) {
   const Worker& worker = request.worker;
   const Op& op = request.op;
-  Window& window = worker.windows[op.site];
+  Window& window = worker.windows[op.window];
   if (window.range.holds(address, bytes)) return pointer_to(address);
   const Range shared{address_of(worker.shared),
                      address_of(worker.shared) + worker.shared_bytes + shared_slack / 4};
