@@ -13,7 +13,8 @@ namespace {
 
 constexpr int packet_bytes = 16;
 // Longer programs are bound by arithmetic, and compile in proportion to their width.
-constexpr int max_wide_instructions = 96;
+constexpr int max_wide_instructions = 96, max_unrolled_size = 384;
+constexpr int size_of_function = 16;
 // Enough blocks of a reduction to fill each multiprocessor several times over.
 constexpr int blocks_per_processor = 16;
 constexpr int min_turns_per_thread = 4;
@@ -27,7 +28,10 @@ int choose_width(const gpulib_program_run& run) {
     if (role_of(program, i) != Role::index && role_of(program, i) != Role::reduced)
       widest = std::max(widest, size_of(program.operand_types[i]));
   }
-  const int width = packet_bytes / widest;
+  int size = 0, width = packet_bytes / widest;
+  for (const gpulib_instruction& step : instructions_of(program))
+    size += step.op == GPULIB_OP_MATH || step.op == GPULIB_OP_DIV ? size_of_function : 1;
+  while (width > 2 && size * width > max_unrolled_size) width /= 2;
   return program.instruction_count > max_wide_instructions ||
                  run.extents[run.rank - 1] < int64_t{4} * width
              ? 1

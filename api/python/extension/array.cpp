@@ -31,6 +31,7 @@ void delegate(nb::class_<Array>& array, const char* name, const char* function,
       [function, found = std::make_shared<nb::handle>()](nb::handle self, const nb::args& args,
                                                          const nb::kwargs& kwargs) {
         if (!*found) *found = python_part("gpulib._methods", function).release();
+        if (args.empty() && kwargs.size() == 0) return (*found)(self);
         return (*found)(self, *args, **kwargs);
       },
       nb::sig(declaration.c_str()));
@@ -168,7 +169,15 @@ void bind_array(nb::module_& module, nb::class_<Array>& array) {
   delegate(array, "__repr__", "represent", "(self) -> str");
   delegate(array, "__str__", "show", "(self) -> str");
   delegate(array, "__format__", "format_array", "(self, spec: str, /) -> str");
-  delegate(array, "__matmul__", "matmul", "(self, other: Array, /) -> Array");
+  array.def(
+      "__matmul__",
+      [](nb::pointer_and_handle<Array> self, nb::handle other) {
+        const Array* right = as_array(other);
+        return right && right->info().device == self.p->info().device
+                   ? to_object(make(gpulib_matrix_multiply, *self.p, false, *right, false))
+                   : python_part("gpulib._methods", "matmul")(self.h, other);
+      },
+      nb::sig("def __matmul__(self, other: Array, /) -> Array"));
   delegate(array, "__rmatmul__", "reflected_matmul", "(self, other: Array, /) -> Array");
   delegate(array, "__imatmul__", "matmul_in_place", "(self, other: Array, /) -> Array");
   delegate(array, "__reduce__", "reduce_for_pickle", "(self) -> tuple[typing.Any, ...]");
@@ -187,7 +196,8 @@ void bind_array(nb::module_& module, nb::class_<Array>& array) {
     delegate(array, name, name, anything + "Array");
   }
   delegate(array, "tolist", "to_list", "(self) -> typing.Any");
-  delegate_property(array, "T", "transpose", "Array");
+  array.def_prop_ro("T",
+                    [](const Array& self) { return make(gpulib_transpose, self, nullptr, 0); });
   delegate_property(array, "mT", "matrix_transpose", "Array");
   delegate_property(array, "nbytes", "byte_count", "int");
   delegate_property(array, "__cuda_array_interface__", "cuda_array_interface",

@@ -57,7 +57,8 @@ gpulib_array index_array(const Array& x, nb::handle key) {
 }
 
 nb::object get_item(nb::handle self, nb::handle key) {
-  const auto& x = nb::cast<const Array&>(self);
+  if (!as_array(self)) raise(GPULIB_ERROR_TYPE, "only an array can be indexed");
+  const Array& x = *as_array(self);
   if (auto view = plain_view(x, key)) return to_object(std::move(*view));
   if (const gpulib_array index = index_array(x, key))
     return to_object(make(gpulib_gather, x, 0, &index, 1, GPULIB_INDEX_CHECK));
@@ -85,6 +86,10 @@ void bind_subscripts(nb::class_<Array>& array) {
            nb::sig("def __getitem__(self, key: object, /) -> Array"))
       .def("__setitem__", set_item, nb::arg().none(), nb::arg().none(),
            nb::sig("def __setitem__(self, key: object, value: object, /) -> None"));
+  // As for the commonest operators, Python's way to the method would cost as much as a slice.
+  array_type->tp_as_mapping->mp_subscript = [](PyObject* self, PyObject* key) {
+    return in_slot([&] { return get_item(self, key); });
+  };
 }
 
 }  // namespace gpulib::python

@@ -33,13 +33,14 @@ Accumulators::Accumulators(Heap& heap, const gpulib_program_run& run, const gpul
   for (int d = run.rank - 1; d >= 0; --d) {
     if (!(run.reduced >> d & 1)) strides_[d] = std::exchange(points_, points_ * run.extents[d]);
   }
-  buffer_ = heap.allocate(points_ * splits * size_of(type_));
+  buffer_ = heap.allocate(split_stride() * splits * size_of(type_));
   visit_wide(type_, [&]<typename Total>(Total) {
     const auto identity = from_bits<Total>(identity_bits(output.combine, type_));
-    parallel_ranges(
-        points_ * splits, points_ * splits >= parallel_totals, [&](int64_t begin, int64_t end) {
-          std::fill_n(pointer_to<Total>(buffer_->address()) + begin, end - begin, identity);
-        });
+    parallel_ranges(split_stride() * splits, points_ * splits >= parallel_totals,
+                    [&](int64_t begin, int64_t end) {
+                      std::fill_n(pointer_to<Total>(buffer_->address()) + begin, end - begin,
+                                  identity);
+                    });
   });
 }
 
@@ -50,10 +51,12 @@ void Accumulators::finish() const {
     auto* totals = pointer_to<Total>(buffer_->address());
     parallel_ranges(points_, points_ * splits_ >= parallel_totals, [&](int64_t begin, int64_t end) {
       for (int64_t split = 1; split < splits_; ++split)
-        fold_split(output_.combine, type_, totals + begin, totals + split * points_ + begin,
+        fold_split(output_.combine, type_, totals + begin, totals + split * split_stride() + begin,
                    end - begin);
       visit_real(run_.program->operand_types[output_.operand], [&]<typename Result>(Result) {
         Result* results = pointer_to<Result>(target.address) + target.offset;
+        if (std::equal(strides_.begin(), strides_.end(), target.strides))
+          return void(std::copy(totals + begin, totals + end, results + begin));
         for (int64_t point = begin; point < end; ++point)
           results[kept.displacement(point, target)] = static_cast<Result>(totals[point]);
       });

@@ -3,6 +3,7 @@
 #include <boost/container/small_vector.hpp>
 
 #include "backends/cpu/heap.hpp"
+#include "core/base/numbers.hpp"
 #include "core/device/primitives.hpp"
 
 namespace gpulib::cpu {
@@ -15,7 +16,8 @@ class Accumulators {
 
   /// Stands in for the output's operand, at the first split.
   gpulib_operand operand() const { return {buffer_->address(), 0, 0, strides_.data()}; }
-  int64_t points() const { return points_; }
+  /// In elements. Each split starts on a cache line, unless they are too small for that to matter.
+  int64_t split_stride() const { return points_ < 64 ? points_ : round_up(points_, 16); }
   /// Folds the splits and stores the results.
   void finish() const;
 

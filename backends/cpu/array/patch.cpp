@@ -35,14 +35,11 @@ class PatchEmitter {
       return b_.load(word, b_.offset(base, static_cast<int64_t>(8 * index)));
     };
     for (size_t i = 0; i < steps_.size(); ++i) {
-      operands_.push_back({read_word(arguments[0], 3 * i),
-                           read_word(arguments[0], 3 * i + 1),
-                           read_word(arguments[0], 3 * i + 2),
-                           {},
-                           {},
-                           {}});
+      operands_.push_back({read_word(arguments[0], 3 * i), read_word(arguments[0], 3 * i + 1),
+                           read_word(arguments[0], 3 * i + 2)});
     }
     for (int i = 0; i < program_.scalar_count; ++i) scalars_.push_back(read_word(arguments[1], i));
+    hidden_one_ = minimum(arguments[2], arguments[2].like(1)).to_float(64).splat(lanes_);
     count_up(arguments[2], [&](Val row) {
       emit_row(row, arguments[3]);
       return row.like(1);
@@ -57,6 +54,7 @@ class PatchEmitter {
     Val in_row;     ///< the position of this row's first column
     Vals loaded;    ///< its parts, in this vector of columns
     Val row_total;  ///< a variable, for an output that reduces the columns
+    Val indices;    ///< a variable, for an index operand: its values in this vector of columns
   };
 
   /// A loop from 0 that runs at least once. The body returns its step.
@@ -100,7 +98,7 @@ class PatchEmitter {
   Val stride_of(int operand) const {
     const Step step = steps_[operand];
     if (step == Step::general) return operands_[operand].column_stride;
-    return column_.like(step == Step::streaming ? 1 : static_cast<int>(step));
+    return column_.like(step >= Step::repeated ? 1 : static_cast<int>(step));
   }
 
   Val first_position(int operand) const {
@@ -167,7 +165,7 @@ class PatchEmitter {
 
   /// Processors look less far ahead than this by themselves, and stop at the end of a page.
   void prefetch(int operand) const {
-    constexpr int distance = 2048, cache_line = 64;
+    constexpr int distance = 4096, cache_line = 64;
     const auto stride = static_cast<int>(steps_[operand]);
     for (int at = 0;
          stride <= max_shuffled_stride && at < stride * lanes_ * size_of(type_of(operand));
@@ -178,7 +176,7 @@ class PatchEmitter {
   Vals load(int operand, Val mask) const {
     const int parts = parts_of(operand);
     Val whole;
-    if (steps_[operand] == Step::unit) {
+    if (steps_[operand] == Step::unit || steps_[operand] == Step::repeated) {
       whole = b_.load(Builder::vector_of(memory_type(operand), parts * lanes_),
                       address(operand, first_position(operand)), part_mask(operand, mask));
     }
@@ -207,6 +205,8 @@ class PatchEmitter {
       for (int part = 0; part < parts_of(operand); ++part) {
         const Val value = b_.load(memory_type(operand), b_.spilled_lane(spilled[part], lane));
         if (combine == 0 || combine == GPULIB_OP_SELECT) {
+          // Stores wait for their lines nearly one at a time; prefetches do not.
+          b_.prefetch(address(operand, place, part));
           b_.store(value, address(operand, place, part));
         } else {
           b_.CreateAtomicRMW(
@@ -237,7 +237,8 @@ class PatchEmitter {
         return from_bits(b_.integer(64, static_cast<int64_t>(instruction.slot)), instruction.type)
             .splat(lanes_);
       case GPULIB_OP_SCALAR: return from_bits(scalars_[slot], instruction.type).splat(lanes_);
-      case GPULIB_OP_INDEX: return operands_[slot].start.splat(lanes_) + positions(slot);
+      case GPULIB_OP_INDEX:
+        return b_.load(Builder::held_type(operands_[slot].indices), operands_[slot].indices);
       case GPULIB_OP_LOAD: return from_memory(operands_[slot].loaded[instruction.part], slot);
       case GPULIB_OP_GATHER:
         return from_memory(
@@ -253,14 +254,35 @@ class PatchEmitter {
     return emit_binary(output.combine, accumulator_type(program_, output), a, b);
   }
 
+  bool pairs_terms(const gpulib_output& output) const {
+    const gpulib_instruction& term = program_.instructions[output.value];
+    return term.op == GPULIB_OP_CAST && term.slot == GPULIB_CAST_MAY_PAIR;
+  }
+
+  void add_to_row_total(const gpulib_output& output, Val mask) const {
+    const Val total = operands_[output.operand].row_total,
+              before = b_.load(Builder::held_type(total), total);
+    const gpulib_instruction& source = program_.instructions[output.value];
+    Val term = values_[output.value];
+    if (pairs_terms(output)) {
+      Val narrow = values_[source.arguments[0]];
+      if (mask) narrow = select(std::exchange(mask, {}), narrow, narrow.like(0));
+      term = (narrow.slice(0, lanes_ / 2) + narrow.slice(lanes_ / 2, lanes_ / 2)).to_float(64);
+    }
+    // Conversions keep AMD's adders busy, so their sums go to its multipliers.
+    const bool multiplies = output.combine == GPULIB_OP_ADD && source.op == GPULIB_OP_CAST &&
+                            source.type == GPULIB_FLOAT64 && target_isa() != Isa::sse2 &&
+                            !pairs_terms(output);
+    const Val after = multiplies ? term.call(llvm::Intrinsic::fma, {hidden_one_, before})
+                                 : combine(output, term, before);
+    b_.store(mask ? select(mask, after, before) : after, total);
+  }
+
   void emit_output(const gpulib_output& output, Val mask) {
     Vals parts = {to_memory(values_[output.value])};
     if (output.imaginary >= 0) parts.push_back(values_[output.imaginary]);
     if (output.kind == GPULIB_OUTPUT_STORE) return store(output.operand, parts, mask);
-    if (const Val total = operands_[output.operand].row_total) {
-      const Val before = b_.load(parts[0].type(), total), after = combine(output, before, parts[0]);
-      return b_.store(mask ? select(mask, after, before) : after, total);
-    }
+    if (operands_[output.operand].row_total) return add_to_row_total(output, mask);
     if (output.kind == GPULIB_OUTPUT_REDUCE)
       return store(output.operand, {combine(output, load(output.operand, mask)[0], parts[0])},
                    mask);
@@ -305,13 +327,14 @@ class PatchEmitter {
   void start_total(const gpulib_output& output) {
     const DType type = accumulator_type(program_, output);
     const Val identity = b_.integer(64, static_cast<int64_t>(identity_bits(output.combine, type)));
-    operands_[output.operand].row_total = b_.spill(from_bits(identity, type).splat(lanes_));
+    operands_[output.operand].row_total =
+        b_.spill(from_bits(identity, type).splat(pairs_terms(output) ? lanes_ / 2 : lanes_));
   }
 
   void finish_total(const gpulib_output& output) {
     const Operand& operand = operands_[output.operand];
     Val total = b_.load(Builder::held_type(operand.row_total), operand.row_total);
-    for (int half = lanes_ / 2; half > 1; half /= 2)
+    for (int half = total.lanes() / 2; half > 1; half /= 2)
       total = combine(output, total.slice(0, half), total.slice(half, half));
     const Val target = address(output.operand, operand.in_row);
     b_.store(combine(output, b_.load(memory_type(output.operand), target),
@@ -334,11 +357,22 @@ class PatchEmitter {
     const auto totals = outputs_of(program_).first(has_totals ? program_.output_count : 0);
     for (const gpulib_output& output : totals) start_total(output);
     const Val step = b_.spill(streamed_ < 0 ? columns.like(lanes_) : first_step());
+    column_ = columns.like(0);
+    for (int i = 0; i < program_.operand_count; ++i) {
+      if (role_of(program_, i) == Role::index)
+        operands_[i].indices = b_.spill(operands_[i].start.splat(lanes_) + positions(i));
+    }
     count_up(columns, [&](Val column) {
       column_ = column;
       const Val taken = b_.load(columns.type(), step);
       b_.store(columns.like(lanes_), step);
       emit_columns(streamed_ < 0 ? columns - column : minimum(columns - column, taken));
+      for (int i = 0; i < program_.operand_count; ++i) {
+        if (const Val indices = operands_[i].indices)
+          b_.store(
+              b_.load(Builder::held_type(indices), indices) + (taken * stride_of(i)).splat(lanes_),
+              indices);
+      }
       return taken;
     });
     for (const gpulib_output& output : totals) finish_total(output);
@@ -352,6 +386,7 @@ class PatchEmitter {
   std::vector<Operand> operands_;
   std::vector<Val> scalars_, values_;
   Val column_;
+  Val hidden_one_;  ///< 1.0, which LLVM cannot see to be so
 };
 
 }  // namespace

@@ -25,6 +25,7 @@ enum class Step : int8_t {
   none,
   unit,
   general = max_shuffled_stride + 1,
+  repeated,  ///< unit, and the same in every row, so always in the cache
   streaming  ///< unit, and too large to be worth caching
 };
 

@@ -98,11 +98,27 @@ Val call_sleef(uint64_t function, const Vals& arguments) {
   return builder.load(x.type(), mended);
 }
 
+Val multiply_add(Val a, Val b, Val c) {
+  return target_isa() == Isa::sse2 ? a * b + c : a.call(intrinsic::fma, {b, c});
+}
+
+/// Frozen, or LLVM would join it with the test for NaN, and lose x86's own instruction for it.
+Val unless_nan(Val a, Val extreme) {
+  return select(is_nan(a), a, a.wrap(a.builder().CreateFreeze(extreme)));
+}
+
 /// The sum of coefficient(k) * x^k for k below `terms`.
 Val polynomial(Val x, int terms, const std::function<double(int)>& coefficient) {
-  Val sum = x.like_real(coefficient(terms - 1));
-  for (int k = terms - 2; k >= 0; --k) sum = sum * x + x.like_real(coefficient(k));
-  return sum;
+  // Estrin's scheme, which waits for fewer results than Horner's.
+  Vals sums;
+  for (int k = 0; k < terms; ++k) sums.push_back(x.like_real(coefficient(k)));
+  for (Val power = x; sums.size() > 1; power = power * power) {
+    Vals pairs;
+    for (size_t k = 0; k < sums.size(); k += 2)
+      pairs.push_back(k + 1 < sums.size() ? multiply_add(sums[k + 1], power, sums[k]) : sums[k]);
+    sums = pairs;
+  }
+  return sums[0];
 }
 
 /// In double precision a short series is enough for a float, and is several times faster than
@@ -114,9 +130,9 @@ Val emit_float_power(Val base, Val exponent, const std::function<Val()>& general
   const Val bits = base.as_integer(), twos = shift_right(bits - root_of_half, bits.like(23), true);
   const Val near_one = (bits - (twos << 23)).as_float().to_float(64), one = near_one.like_real(1);
   const Val ratio = (near_one - one) / (near_one + one);
-  const Val logarithm = twos.to_float(64) + ratio * polynomial(ratio * ratio, 7, [](int k) {
-                                              return 2 / ln2 / (2 * k + 1);
-                                            });
+  const Val logarithm =
+      multiply_add(ratio, polynomial(ratio * ratio, 7, [](int k) { return 2 / ln2 / (2 * k + 1); }),
+                   twos.to_float(64));
   const Val power = exponent.to_float(64) * logarithm, rounded = power + power.like_real(rounder);
   const Val fraction = polynomial(power - (rounded - power.like_real(rounder)), 9,
                                   [](int k) { return std::pow(ln2, k) / std::tgamma(k + 1); });
@@ -169,8 +185,8 @@ Val emit_binary(int op, DType type, Val a, Val b) {
     case GPULIB_OP_DIV: return floating ? a / b : select(equal(b, 0), b, divide(a, b, sign, false));
     case GPULIB_OP_REM: return divide(a, b, sign, true);
     case GPULIB_OP_POWI: return emit_integer_power(a, b);
-    case GPULIB_OP_MIN: return floating ? select(is_nan(a), a, minimum(a, b)) : minimum(a, b, sign);
-    case GPULIB_OP_MAX: return floating ? select(is_nan(a), a, maximum(a, b)) : maximum(a, b, sign);
+    case GPULIB_OP_MIN: return floating ? unless_nan(a, minimum(a, b)) : minimum(a, b, sign);
+    case GPULIB_OP_MAX: return floating ? unless_nan(a, maximum(a, b)) : maximum(a, b, sign);
     case GPULIB_OP_AND: return a & b;
     case GPULIB_OP_OR: return a | b;
     case GPULIB_OP_XOR: return a ^ b;

@@ -16,7 +16,9 @@ namespace {
 
 // In units of one element of a simple program.
 constexpr int64_t patch_work = 1 << 14, parallel_work = 1 << 16;
-constexpr int64_t short_row = 8, transposed_columns = 64, accumulated_columns = 2048;
+constexpr int64_t short_row = 8, transposed_columns = 64, interleaved_columns = 2048;
+constexpr int64_t min_accumulated_columns = 2048, max_accumulated_columns = 1 << 14,
+                  max_reduced_work = 1 << 18;
 constexpr int64_t gathering_columns = 64, gathering_rows = 64;
 constexpr int64_t wanted_tasks = 128, min_terms_per_split = 64;
 constexpr size_t max_reductions = 4;
@@ -90,7 +92,11 @@ class ProgramRunner {
     if (row_ >= 0 && !is_ordered_ && run_.extents[column_] < short_row &&
         run_.extents[row_] > run_.extents[column_])
       std::swap(row_, column_);
-    int64_t elements = std::max<int64_t>(patch_work / work_ / 64, 1) * 64;
+    // A reduction does so little for each byte that starting patches shows in its time.
+    const int64_t work = run_.reduced == 0 ? patch_work
+                                           : std::clamp(Subspace(run_, ~0U).size() / wanted_tasks,
+                                                        patch_work, max_reduced_work);
+    int64_t elements = std::max<int64_t>(work / work_ / 64, 1) * 64;
     columns_ = std::min(run_.extents[column_], elements);
     for (int d = run_.rank - 1; d >= 0 && !is_ordered_; --d) {
       // An operand that is contiguous down the columns is read in blocks that stay in the cache.
@@ -101,7 +107,7 @@ class ProgramRunner {
       if (!transposed) continue;
       row_ = d;
       columns_ = std::min(columns_,
-                          run_.extents[d] < short_row ? accumulated_columns : transposed_columns);
+                          run_.extents[d] < short_row ? interleaved_columns : transposed_columns);
       break;
     }
     // A compact tile tends to gather from a compact region.
@@ -112,7 +118,8 @@ class ProgramRunner {
       elements = std::max(elements, columns_ * gathering_rows);
     }
     if (run_.reduced != 0 && !(run_.reduced >> column_ & 1))
-      columns_ = std::min(columns_, accumulated_columns);
+      columns_ = std::min(columns_,
+                          std::clamp(work / 16, min_accumulated_columns, max_accumulated_columns));
     rows_ = row_ < 0 ? 1 : std::min(run_.extents[row_], elements / columns_);
     tiles_[column_] = ceil_div(run_.extents[column_], columns_);
     if (row_ >= 0) tiles_[row_] = ceil_div(run_.extents[row_], rows_);
@@ -134,6 +141,8 @@ class ProgramRunner {
                                             role_of(program_, index) == Role::loaded);
       return has_step ? static_cast<Step>(stride) : Step::general;
     }
+    if (role_of(program_, index) == Role::loaded && row_ >= 0 && operand.strides[row_] == 0)
+      return Step::repeated;
     const int size = size_of(program_.operand_types[index]);
     if (role_of(program_, index) != Role::stored || !outgrows_caches()) return Step::unit;
     const bool also_read =
@@ -153,7 +162,7 @@ class ProgramRunner {
     for (int i = 0; i < program_.operand_count; ++i) {
       const gpulib_operand& operand = operands_[i];
       int64_t position = operand.offset + (split > 0 && role_of(program_, i) == Role::reduced
-                                               ? split * accumulators_[0].points()
+                                               ? split * accumulators_[0].split_stride()
                                                : 0);
       for (int d = 0; d < run_.rank; ++d) position += corner[d] * operand.strides[d];
       patch.push_back({static_cast<int64_t>(operand.address) + position * sizes_[i],

@@ -12,6 +12,7 @@ import functools
 import math
 import statistics
 import subprocess
+import time
 import timeit
 from collections.abc import Callable
 from pathlib import Path
@@ -21,6 +22,7 @@ import libraries
 import numpy as np
 
 MAX_PRODUCT_SIDE = 4095
+ROUNDS, SECONDS_PER_TURN = 3, 0.03
 
 
 class Inputs:
@@ -111,14 +113,21 @@ FAMILIES: dict[str, Callable[[Any, Inputs], Any]] = {
 }
 
 
-def microseconds(library: libraries.Library, work: Callable[[], object]) -> float:
-    """The median of as many calls as fit a tenth of a second, and of at least three."""
-    libraries.settle()
-    library.milliseconds(work)
-    times: list[float] = []
-    while len(times) < 3 or (sum(times) < 100 and len(times) < 201):
-        times.append(library.milliseconds(work))
-    return statistics.median(times) * 1e3
+def race(
+    contenders: list[tuple[libraries.Library, Callable[[], object]]], rest: bool
+) -> list[float]:
+    """Each one's median microseconds. They take turns, so all see the same changes in load."""
+    times: list[list[float]] = [[] for _ in contenders]
+    for turn in range(ROUNDS):
+        for (library, work), own in zip(contenders, times, strict=True):
+            if rest:
+                libraries.settle()
+            if turn == 0:
+                library.milliseconds(work)
+            end = time.perf_counter() + SECONDS_PER_TURN
+            while time.perf_counter() < end:
+                own.append(library.milliseconds(work))
+    return [statistics.median(own) * 1e3 for own in times]
 
 
 def through_c(program: Path, size: int, names: list[str]) -> dict[str, float]:
@@ -131,12 +140,13 @@ def through_c(program: Path, size: int, names: list[str]) -> dict[str, float]:
 def time_queuing(ours: libraries.Library) -> None:
     print(f"{'ns, 1 element':20}{'gpulib':>12}{'numpy':>12}")
     for statement in ("x + y", "x * 2.0", "xp.sin(x)", "x[1:]"):
-        times = []
+        timers = []
         for library in (ours, libraries.load("numpy")):
             x, y = (library.upload(np.ones(1, np.float32)) for _ in range(2))
-            names = {"xp": library.xp, "x": x, "y": y}
-            times.append(min(timeit.repeat(statement, number=10_000, repeat=9, globals=names)))
-        print(f"{statement:20}" + "".join(f"{time * 1e5:12.0f}" for time in times))
+            timers.append(timeit.Timer(statement, globals={"xp": library.xp, "x": x, "y": y}))
+        rounds = [[timer.timeit(10_000) for timer in timers] for _ in range(25)]
+        times = map(min, zip(*rounds, strict=True))
+        print(f"{statement:20}" + "".join(f"{best * 1e5:12.0f}" for best in times))
 
 
 def main() -> None:
@@ -156,9 +166,12 @@ def main() -> None:
         contenders = [(library, Inputs(library, size)) for library in (ours, peer)]
         print(f"\n{f'us, {size}':20}{'C':>12}{'Python':>12}{options.peer:>12}{'gain':>8}")
         for name in options.only:
-            own, theirs = (
-                microseconds(library, functools.partial(FAMILIES[name], library.xp, inputs))
-                for library, inputs in contenders
+            own, theirs = race(
+                [
+                    (each, functools.partial(FAMILIES[name], each.xp, inputs))
+                    for each, inputs in contenders
+                ],
+                rest=options.peer == "numpy",
             )
             print(
                 f"{name:20}{from_c.get(name, math.nan):12.1f}{own:12.1f}{theirs:12.1f}"
