@@ -58,17 +58,25 @@ int Lowering::intern(const Access& access) {
   return static_cast<int>(found - accesses_.begin());
 }
 
-int Lowering::emit(int op, DType type, uint64_t slot, std::array<int, 3> arguments, int part) {
-  uint64_t read = (op == GPULIB_OP_LOAD || op == GPULIB_OP_GATHER) && slot < 64 ? 1ULL << slot : 0;
-  for (const int argument : arguments) read |= argument < 0 ? 0 : operands_read_[argument];
-  operands_read_.push_back(read);
-  instructions_.push_back({static_cast<uint8_t>(op),
-                           static_cast<uint8_t>(type),
-                           static_cast<uint8_t>(part),
-                           0,
-                           {arguments[0], arguments[1], arguments[2]},
-                           slot});
+// Field by field: copying a struct that was just written in pieces stalls the processor.
+int Lowering::emit(int op, DType type, uint64_t slot, int a, int b, int c) {
+  const auto read_by = [&](int argument) { return argument < 0 ? 0 : operands_read_[argument]; };
+  const bool reads = (op == GPULIB_OP_LOAD || op == GPULIB_OP_GATHER) && slot < 64;
+  operands_read_.push_back((reads ? 1ULL << slot : 0) | read_by(a) | read_by(b) | read_by(c));
+  gpulib_instruction& instruction = instructions_.emplace_back();
+  instruction.op = op;
+  instruction.type = type;
+  instruction.arguments[0] = a;
+  instruction.arguments[1] = b;
+  instruction.arguments[2] = c;
+  instruction.slot = slot;
   return static_cast<int>(instructions_.size()) - 1;
+}
+
+int Lowering::emit_read(int op, const Node& load, int operand, int position) {
+  const int result = emit(op, load.type, operand, position);
+  instructions_[result].part = load.part;
+  return result;
 }
 
 int Lowering::emit_scalar(DType type, Bits bits) {
@@ -94,7 +102,7 @@ int Lowering::lower(Node& node, int access) {
   return result;
 }
 
-int Lowering::lower_uncached(Node& node, int access) {
+[[gnu::always_inline]] inline int Lowering::lower_uncached(Node& node, int access) {
   switch (node.kind) {
     case Kind::constant: return emit(GPULIB_OP_CONSTANT, node.type, node.slot);
     case Kind::scalar: return emit_scalar(node.type, node.slot);
@@ -110,19 +118,21 @@ int Lowering::lower_uncached(Node& node, int access) {
     }
     case Kind::primitive: break;
   }
-  std::array arguments = {-1, -1, -1};
-  for (int i = 0; i < 3 && node.arguments[i]; ++i) arguments[i] = lower(*node.arguments[i], access);
-  return emit(node.op, node.type, node.slot, arguments);
+  const auto argument = [&](int i) {
+    return node.arguments[i] ? lower(*node.arguments[i], access) : -1;
+  };
+  const int a = argument(0), b = argument(1), c = argument(2);
+  return emit(node.op, node.type, node.slot, a, b, c);
 }
 
 int Lowering::load(const Node& node, int access) {
   if (const int position = accesses_[access].instruction; position >= 0) {
     const int operand = input(node.memory, node.stored_type, -1);
-    return emit(GPULIB_OP_GATHER, node.type, operand, {position, -1, -1}, node.part);
+    return emit_read(GPULIB_OP_GATHER, node, operand, position);
   }
   const int operand = input(node.memory, node.stored_type, access);
   int& loaded = operands_[operand].loaded[node.part];
-  if (loaded < 0) loaded = emit(GPULIB_OP_LOAD, node.type, operand, {-1, -1, -1}, node.part);
+  if (loaded < 0) loaded = emit_read(GPULIB_OP_LOAD, node, operand, -1);
   return loaded;
 }
 
@@ -184,7 +194,7 @@ std::optional<Lowering::Access> Lowering::compose(int access, const Layout& view
 }
 
 int Lowering::computed_through(int access, const Layout& view) {
-  const auto apply = [&](int op, int a, int b) { return emit(op, GPULIB_INT64, 0, {a, b, -1}); };
+  const auto apply = [&](int op, int a, int b) { return emit(op, GPULIB_INT64, 0, a, b); };
   int rest = position_value(access);
   int position = emit_scalar(GPULIB_INT64, view.offset);
   for (int k = view.rank() - 1; k >= 0; --k) {

@@ -51,6 +51,7 @@ class Lowering {
     std::array<int, 2> loaded = {-1, -1};
   };
   static constexpr int own_position = 0, target_position = 1;
+  static constexpr size_t usual_length = 384;
 
   int lower(const Expr& expr) { return expr ? lower(*expr.node(), own_position) : -1; }
   int lower(Node& node, int access);
@@ -62,8 +63,8 @@ class Lowering {
   int computed_through(int access, const Layout& view);
   void split_dimension(int dimension, int64_t inner);
 
-  int emit(int op, DType type, uint64_t slot, std::array<int, 3> arguments = {-1, -1, -1},
-           int part = 0);
+  int emit(int op, DType type, uint64_t slot, int a = -1, int b = -1, int c = -1);
+  int emit_read(int op, const Node& load, int operand, int position);
   int emit_scalar(DType type, Bits bits);
   int intern(const Access& access);
   int input(const MemoryPtr& memory, DType type, int access);
@@ -75,10 +76,11 @@ class Lowering {
   Dims extents_;
   boost::container::small_vector<Access, 4> accesses_;
   boost::container::small_vector<Operand, 8> operands_;
-  boost::container::small_vector<gpulib_instruction, 32> instructions_;
-  boost::container::small_vector<uint64_t, 32> operands_read_;  ///< by each instruction, as bits
+  boost::container::small_vector<gpulib_instruction, usual_length> instructions_;
+  boost::container::small_vector<uint64_t, usual_length>
+      operands_read_;  ///< by each instruction, as bits
   boost::container::small_vector<gpulib_output, 2> outputs_;
-  boost::container::small_vector<Bits, 8> scalars_;
+  boost::container::small_vector<Bits, 64> scalars_;
   std::vector<Intermediate> intermediates_;
 };
 
