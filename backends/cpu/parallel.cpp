@@ -9,6 +9,7 @@
 #include <mutex>
 #include <vector>
 
+#include "core/base/diagnostics.hpp"
 #include "core/base/numbers.hpp"
 
 namespace gpulib::cpu {
@@ -22,9 +23,41 @@ bool forked = false;
   omp_set_num_threads(1);
 });
 
+/// How many more threads can exist at once, up to `wanted`.
+int try_threads(int wanted) {
+  std::vector<pthread_t> started(wanted);
+  std::mutex gate;
+  const auto wait = [](void* mutex) -> void* {
+    const std::scoped_lock lock(*static_cast<std::mutex*>(mutex));
+    return nullptr;
+  };
+  int count = 0;
+  gate.lock();
+  while (count < wanted && pthread_create(&started[count], nullptr, wait, &gate) == 0) ++count;
+  gate.unlock();
+  for (int i = 0; i < count; ++i) pthread_join(started[i], nullptr);
+  return count;
+}
+
 }  // namespace
 
 int thread_count() { return forked ? 1 : omp_get_max_threads(); }
+
+int start_team() {
+  // Each of the host's threads has a team of its own.
+  thread_local int started = 1;
+  const int wanted = thread_count();
+  if (wanted <= started) return wanted;
+  const int possible = started + try_threads(wanted - started);
+  if (possible < wanted) {
+    // Half are left for the host, and for threads that the system still counts as they end.
+    omp_set_num_threads((started + possible) / 2);
+    trace("only {} of {} threads can start", possible, wanted);
+  }
+#pragma omp parallel
+  _mm_sfence();
+  return started = thread_count();
+}
 
 int64_t max_cached_output() {
   // Virtual machines report the whole socket's cache, so a typical share for each core is assumed.
@@ -33,7 +66,8 @@ int64_t max_cached_output() {
 }
 
 void parallel(int64_t max_threads, const std::function<void(int, int)>& body) {
-  const auto threads = static_cast<int>(std::min<int64_t>(max_threads, thread_count()));
+  const auto threads =
+      static_cast<int>(max_threads <= 1 ? 1 : std::min<int64_t>(max_threads, start_team()));
   if (threads <= 1) return body(0, 1), _mm_sfence();
   std::exception_ptr failure;
   std::mutex mutex;

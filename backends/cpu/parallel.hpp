@@ -8,6 +8,10 @@ namespace gpulib::cpu {
 /// As OpenMP's settings say; 1 in a forked child, where OpenMP's threads no longer exist.
 int thread_count();
 
+/// Call before anything that may start OpenMP's threads, because OpenMP ends the process if it
+/// cannot. Lowers thread_count() to what the system allows, and returns it.
+int start_team();
+
 /// A larger output would not stay in the caches, so is better written past them. parallel() ends
 /// with the fence that such stores need.
 int64_t max_cached_output();

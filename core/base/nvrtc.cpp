@@ -5,12 +5,14 @@
 
 #include "core/base/diagnostics.hpp"
 #include "core/base/disk_cache.hpp"
+#include "core/base/headroom.hpp"
 #include "core/base/shared_library.hpp"
 
 namespace gpulib::nvrtc {
 namespace {
 
 namespace fs = std::filesystem;
+constexpr int64_t compiler_bytes = int64_t{256} << 20;
 
 // Declared here, as in nvrtc.h, so that building needs no Toolkit.
 #define NVRTC_FUNCTIONS(X)                                                                        \
@@ -43,6 +45,8 @@ struct Library {
   std::string failure;
 
   Library() {
+    // Or a passing shortage would be remembered as a missing Toolkit.
+    require_headroom(compiler_bytes, "loading NVRTC");
     try {
       load();
     } catch (const Error& error) {
@@ -123,6 +127,7 @@ std::string run_compiler(const Request& request, const std::vector<std::string>&
   }
   for (const auto& option : options) arguments.push_back(option.c_str());
 
+  require_headroom(compiler_bytes, "compiling with NVRTC");
   void* program = nullptr;
   check(api.CreateProgram(&program, request.source.c_str(), request.file_name.c_str(),
                           static_cast<int>(names.size()), contents.data(), names.data()));

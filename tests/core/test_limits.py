@@ -52,3 +52,28 @@ def test_refusal(name, run_python):
     attempt = f"try: {statement}\nexcept gp.Error as e: print(str(e)[:300])\n"
     output = run_python(PRELUDE + attempt + "print(int(gp.sum(gp.ones(3))))")
     assert message in output and output.endswith("\n3")
+
+
+KERNEL = "gp.Kernel('__global__ void k(float* x) { x[0] = 2; }')(x, grid=1, block=1) or x"
+WORK = [
+    pytest.param("x * 3 + 1", 4, id="program"),
+    pytest.param("gp.fft.fft(x[:100003])", 100003, id="transform"),
+    pytest.param("m @ m", 200, id="product"),
+    pytest.param(KERNEL, 2, id="kernel", marks=pytest.mark.toolkit),
+]
+
+
+@pytest.mark.parametrize("threads", [2, 40])
+@pytest.mark.parametrize(("work", "expected"), WORK)
+def test_libraries_that_abort_are_never_left_short(work, expected, threads, run_python, tmp_path):
+    """The cap on address space rises. Each try gives the result or an error."""
+    code = f"""import resource
+x, m = gp.asarray(np.ones(120000, 'f')), gp.asarray(np.ones((200, 200), 'f'))
+for room in (1, 4, 8, 20, 60, 140, 200, 300, 500, 1000, 8000):
+    in_use = int(open('/proc/self/statm').read().split()[0]) * 4096
+    resource.setrlimit(resource.RLIMIT_AS, (in_use + (room << 20), resource.RLIM_INFINITY))
+    try: gp.synchronize(result := {work})
+    except MemoryError: result = None
+    resource.setrlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY,) * 2)
+print(round(abs(np.asarray(result).flat[0])))"""
+    assert run_python(code, OMP_NUM_THREADS=threads, GPULIB_CACHE_DIR=tmp_path) == str(expected)

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "backends/cpu/parallel.hpp"
+#include "core/base/headroom.hpp"
 #include "core/base/numbers.hpp"
 #include "core/device/dtype.hpp"
 #include "core/device/iteration.hpp"
@@ -48,6 +49,16 @@ int64_t pitch(int64_t elements, int64_t size, int64_t padding) {
 FFTW_API(Single, float, fftwf_);
 FFTW_API(Double, double, fftw_);
 
+/// FFTW's tables and buffers are largest for a prime length, which it pads.
+void require_workspace(const gpulib_transform& job, int threads) {
+  constexpr int64_t planner_bytes = int64_t{16} << 20, tables = 8, buffers_per_thread = 4;
+  const int64_t longest = std::ranges::max(std::span(job.lengths, job.rank));
+  const int64_t lines = std::min<int64_t>(sizes_of(job).input * job.batch / longest + 1, threads);
+  require_headroom(
+      planner_bytes + (tables + buffers_per_thread * lines) * longest * size_of(job.dtype),
+      "this FFT");
+}
+
 using Plans = LruCache<std::shared_ptr<void>>;
 
 /// Estimated rather than measured, so that planning is quick and results are the same on every run.
@@ -56,6 +67,7 @@ template <typename Api>
 std::shared_ptr<void> make_plan(const gpulib_transform& job, int threads, int64_t padding) {
   using Real = typename Api::Real;
   using Complex = typename Api::Complex;
+  require_workspace(job, threads);
   [[maybe_unused]] static const int ready = Api::init_threads();
   Api::set_threads(threads);
   fftw_iodim64 dimensions[3];
@@ -198,6 +210,7 @@ void transform_by_axes(Heap& heap, Plans& plans, const gpulib_transform& job) {
 template <typename Api>
 void transform_with(Heap& heap, Plans& plans, const gpulib_transform& job) {
   const bool is_large = sizes_of(job).input * job.batch >= parallel_points;
+  if (is_large) require_workspace(job, start_team());
   const auto [shortest, longest] = std::ranges::minmax(std::span(job.lengths, job.rank));
   if (is_large && job.rank > 1 && shortest >= min_banded_length && longest <= max_banded_length)
     return transform_by_axes<Api>(heap, plans, job);

@@ -1,9 +1,12 @@
 #include <algorithm>
+#include <atomic>
 #include <complex>
 #include <optional>
 
 #include "backends/cpu/array/operations.hpp"
+#include "backends/cpu/parallel.hpp"
 #include "core/base/diagnostics.hpp"
+#include "core/base/headroom.hpp"
 #include "core/base/shared_library.hpp"
 #include "core/device/dtype.hpp"
 
@@ -30,6 +33,14 @@ std::optional<Gemms> load_openblas() try {
 }  // namespace
 
 bool run_product(const gpulib_product& job) {
+  // OpenBLAS takes a buffer for each thread and one more, and retries for ever if it cannot.
+  constexpr int64_t buffer_bytes = int64_t{136} << 20, spare_buffers = 2;
+  static std::atomic<bool> has_room = false;
+  const int threads = start_team();
+  if (!has_room && !(has_room = has_headroom((threads + spare_buffers) * buffer_bytes))) {
+    trace("there is no room for OpenBLAS's buffers");
+    return false;
+  }
   static const std::optional<Gemms> gemms = load_openblas();
   if (!gemms || std::max({job.m, job.n, job.k, job.a.leading, job.b.leading}) > INT32_MAX)
     return false;

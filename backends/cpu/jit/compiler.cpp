@@ -16,12 +16,15 @@
 
 #include "backends/cpu/jit/builder.hpp"
 #include "core/base/diagnostics.hpp"
+#include "core/base/headroom.hpp"
 #include "core/base/shared_library.hpp"
 
 namespace gpulib::cpu {
 namespace {
 
 constexpr const char* triple = "x86_64-unknown-linux-gnu";
+// Kernels come in chunks, so this does not grow with their size.
+constexpr int64_t compiler_bytes = int64_t{128} << 20;
 
 Isa choose_isa() {
   __builtin_cpu_init();
@@ -105,6 +108,7 @@ const Hash& compiler_key() {
 std::string compile_object(const std::function<void(Builder&)>& emit) {
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
+  require_headroom(compiler_bytes, "compiling with LLVM");
   static llvm::TargetMachine& machine = *make_target_machine();
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);

@@ -4,12 +4,14 @@
 #include "backends/cpu/jit/jit.hpp"
 #include "core/base/disk_cache.hpp"
 #include "core/base/error.hpp"
+#include "core/base/headroom.hpp"
 #include "core/base/shared_library.hpp"
 
 namespace gpulib::cpu {
 namespace {
 
 namespace orc = llvm::orc;
+constexpr int64_t linker_bytes = int64_t{16} << 20;
 
 void check(llvm::Error error) {
   if (error)
@@ -69,10 +71,11 @@ struct Code::Loaded {
   orc::JITDylib& library = linker().session.createBareJITDylib(std::to_string(++linker().loaded));
 };
 
-Code::Code(const Hash& key, const std::function<void(Builder&)>& emit)
-    : loaded_(std::make_unique<Loaded>()) {
+Code::Code(const Hash& key, const std::function<void(Builder&)>& emit) {
   const std::string object = compile_cached(Hash(compiler_key()).add(key.low).add(key.high),
                                             [&] { return compile_object(emit); });
+  require_headroom(linker_bytes, "loading compiled code");
+  loaded_ = std::make_unique<Loaded>();
   orc::JITDylib& library = loaded_->library;
   library.addToLinkOrder(linker().maths);
   check(linker().layer.add(library, llvm::MemoryBuffer::getMemBufferCopy(object)));

@@ -6,20 +6,17 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backends/cpu/simt/runtime/shadow.hpp"
 #include "backends/cpu/simt/runtime/worker.hpp"
 #include "core/base/numbers.hpp"
 
 namespace gpulib::cpu::simt {
 namespace {
 
-constexpr uint32_t thread_bits = 0x7FF, strong_bit = 0x800, tick = 0x1000;
-// Stamps from before the log's first tick.
-constexpr uint32_t never = 0, forbidden = 1, long_ago = 2;
 constexpr size_t max_records = size_t{1} << 18, spare_records = 64;
 constexpr size_t max_value_bytes = 16 * max_lanes;  // in one record
 constexpr size_t max_clean_logs = 4096;
 constexpr int32_t barrier_site = -1;
-constexpr int run = 16;
 
 constexpr uint64_t golden_ratio = 0x9E3779B97F4A7C15;
 
@@ -37,79 +34,6 @@ constexpr uint64_t golden_ratio = 0x9E3779B97F4A7C15;
   for (int i = 0; i < count; ++i)
     sum += ((pairs[i] + keys[i]) & UINT32_MAX) * ((pairs[i] + keys[i]) >> 32);
   return sum;
-}
-
-struct Shadow {
-  uint32_t *writers, *readers, *other_readers;
-  size_t granules;
-  uint32_t barrier;
-};
-
-/// Replays a run of lanes at once, if they use one granule each, side by side, and nothing is
-/// amiss. Otherwise it changes nothing.
-[[gnu::target_clones("avx512f", "avx2", "default")]] bool replay_run(const Shadow& shadow,
-                                                                     const uint32_t* addresses,
-                                                                     int shift, uint32_t active,
-                                                                     uint32_t first_stamp,
-                                                                     bool writes) {
-  const uint32_t leader = std::countr_zero(active), place = addresses[leader] >> shift;
-  const uint32_t twist = (place ^ leader) % run;
-  uint32_t unlike_line = 0, unlike_twist = 0;
-#pragma omp simd reduction(| : unlike_line, unlike_twist)
-  for (uint32_t lane = 0; lane < run; ++lane) {
-    const uint32_t counts = -(active >> lane & 1);
-    unlike_line |= counts & (addresses[lane] ^ (place - leader + lane) << shift);
-    unlike_twist |= counts & (addresses[lane] ^ (place / run * run + (lane ^ twist)) << shift);
-  }
-  const uint32_t flip = unlike_line ? twist : 0, start = place - (leader ^ flip);
-  if ((unlike_line && unlike_twist) || uint64_t{start} + run > shadow.granules) return false;
-
-  uint32_t *const writers = shadow.writers + start, *const readers = shadow.readers + start,
-                  *const others = shadow.other_readers + start;
-  const uint32_t barrier = shadow.barrier, is_write = writes;
-  uint32_t amiss = 0;
-#pragma omp simd reduction(| : amiss)
-  for (uint32_t i = 0; i < run; ++i) {
-    const uint32_t stamp = first_stamp + (i ^ flip);
-    const auto is_foreign = [&](uint32_t earlier) -> uint32_t {
-      return (earlier >= barrier) & (((earlier ^ stamp) & thread_bits) != 0);
-    };
-    amiss |= active >> (i ^ flip) & (is_foreign(writers[i]) | (writers[i] == forbidden) |
-                                     (~is_write & (writers[i] == never)) |
-                                     (is_write & (is_foreign(readers[i]) | is_foreign(others[i]))));
-  }
-  if (amiss & 1) return false;
-  if (writes) {
-#pragma omp simd
-    for (uint32_t i = 0; i < run; ++i)
-      writers[i] = active >> (i ^ flip) & 1 ? first_stamp + (i ^ flip) : writers[i];
-    return true;
-  }
-#pragma omp simd
-  for (uint32_t i = 0; i < run; ++i) {
-    const uint32_t stamp = first_stamp + (i ^ flip), reader = readers[i], other = others[i];
-    const uint32_t is_active = active >> (i ^ flip) & 1, differs = (reader ^ stamp) & thread_bits;
-    const uint32_t keeps = (reader >= barrier) & (differs > (other < barrier ? 0 : warp_size - 1));
-    others[i] = is_active & keeps ? reader : other;
-    readers[i] = is_active ? stamp : reader;
-  }
-  return true;
-}
-
-/// Replays atomic updates of one granule each, as far as nothing is amiss. Returns the other lanes.
-uint32_t replay_atomics(const Shadow shadow, const uint32_t* addresses, int shift, uint32_t active,
-                        uint32_t first_stamp) {
-  for (; active != 0; active &= active - 1) {
-    const int lane = std::countr_zero(active);
-    const uint32_t granule = std::rotr(addresses[lane], shift);  // huge if it is misaligned
-    if (granule >= shadow.granules) break;
-    const uint32_t writer = shadow.writers[granule];
-    if ((!(writer & strong_bit) && (writer < long_ago || writer >= shadow.barrier)) ||
-        shadow.readers[granule] >= shadow.barrier)
-      break;
-    shadow.writers[granule] = first_stamp + lane;
-  }
-  return active;
 }
 
 /// Compilers read unused elements along with their neighbours, and CUB reads ahead by design.
@@ -131,7 +55,7 @@ Checker::Checker(Worker& worker)
 
 void Checker::begin_launch() {
   clean_logs_.clear();
-  paths_.clear();
+  arrivals_.begin_launch();
   const Plan& plan = worker_.plan();
   granule_shift_ = std::countr_zero<unsigned>(std::max(plan.granule_bytes, 1));
   sites_.assign(1, {1});
@@ -196,45 +120,10 @@ void Checker::empty_log() {
 }
 
 void Checker::pass_barrier(std::span<Gang> gangs, uint64_t released, bool is_for_all) {
-  if (is_for_all) check_arrivals(gangs);
+  if (is_for_all) arrivals_.check(worker_, gangs);
   if (worker_.plan().granule_bytes == 0) return;
   new (worker_.log) Record{barrier_site, is_for_all, released, {}};
   if ((worker_.log += sizeof(Record)) >= worker_.log_limit) empty_log();
-}
-
-// A thread that has returned holds up no barrier, so it is a fault only if the thread went on with
-// the work that follows the barrier.
-void Checker::check_arrivals(std::span<Gang> gangs) {
-  const Plan& plan = worker_.plan();
-  const auto thread_of = [&](const Gang& gang, uint64_t mask) {
-    return gang.index * plan.geometry.lanes + std::countr_zero(mask);
-  };
-  const auto waiting = std::ranges::find_if(gangs, [](const Gang& gang) { return gang.live != 0; });
-  if (waiting == gangs.end()) return;
-  const Group& first =
-      *std::ranges::min_element(std::span(waiting->groups, waiting->group_count), {},
-                                [](const Group& group) { return std::countr_zero(group.mask); });
-  const Op& barrier = *plan.stops[first.entry].wait;
-  const auto refuse = [&](int absent, std::string_view doing, const Op& elsewhere) {
-    worker_.raise(
-        thread_of(*waiting, first.mask), barrier,
-        text("divergent barrier: only part of the block reaches it, and thread ({}) {} {}",
-             worker_.name_thread(absent), doing, elsewhere.source->place()));
-  };
-  for (Gang& gang : gangs) {
-    for (const Group& group : std::span(gang.groups, gang.group_count)) {
-      const Op& other = *plan.stops[group.entry].wait;
-      // Only the aligned forms must be the same instruction in every thread.
-      if (other.source != barrier.source && (other.source->opcode == "bar" || other.has("aligned")))
-        refuse(thread_of(gang, group.mask), "waits at", other);
-    }
-    const uint64_t gone = std::exchange(gang.tail_mask, 0);
-    if (gone == 0) continue;
-    const Op& tail = *plan.sites[gang.tail_site];
-    const auto [path, is_new] = paths_.try_emplace({first.entry, tail.tail_block});
-    if (is_new) path->second = plan.leads_to(first.entry, tail.tail_block);
-    if (path->second) refuse(thread_of(gang, gone), "went on to", tail);
-  }
 }
 
 void Checker::clear_shadow() {
@@ -314,21 +203,21 @@ void Checker::replay_accesses(const Record& record, const Op& op, Stamp time, bo
   const auto* logged = reinterpret_cast<const uint32_t*>(&record + 1);
   const auto stride = static_cast<uint32_t>(shape.stride),
              offset = static_cast<uint32_t>(op.offset);
-  for (int first = 0; first < plan.geometry.lanes; first += run) {
-    uint32_t active = record.mask >> first & low_bits(run);
+  for (int first = 0; first < plan.geometry.lanes; first += run_lanes) {
+    uint32_t active = record.mask >> first & low_bits(run_lanes);
     if (active == 0) continue;
-    std::array<uint32_t, run> addresses;
+    std::array<uint32_t, run_lanes> addresses;
     if (!by_row) {
 #pragma omp simd
-      for (int i = 0; i < run; ++i) addresses[i] = logged[first + i] + offset;
-    } else if (plan.geometry.row_lanes >= run) {
-      const uint32_t start = address_of(record, op, first), flip = shape.flip % run;
+      for (int i = 0; i < run_lanes; ++i) addresses[i] = logged[first + i] + offset;
+    } else if (plan.geometry.row_lanes >= run_lanes) {
+      const uint32_t start = address_of(record, op, first), flip = shape.flip % run_lanes;
 #pragma omp simd
-      for (uint32_t i = 0; i < run; ++i) addresses[i] = start + stride * ((i ^ flip) - flip);
+      for (uint32_t i = 0; i < run_lanes; ++i) addresses[i] = start + stride * ((i ^ flip) - flip);
       // Of many readers of one place, the shadow keeps only two.
       if (stride == 0 && !writes) active = (active & -active) | std::bit_floor(active);
     } else {
-      for (int i = 0; i < run; ++i) addresses[i] = address_of(record, op, first + i);
+      for (int i = 0; i < run_lanes; ++i) addresses[i] = address_of(record, op, first + i);
     }
     const Stamp stamp = time + record.gang * plan.geometry.lanes + first;
     if (suits_runs && replay_run(shadow, addresses.data(), granule_shift_, active, stamp, writes))

@@ -6,14 +6,11 @@
 // changes the log less, a conditional update is first taken to have happened.
 #pragma once
 
-#include <map>
 #include <unordered_set>
 
-#include "backends/cpu/simt/state.hpp"
+#include "backends/cpu/simt/runtime/arrivals.hpp"
 
 namespace gpulib::cpu::simt {
-
-class Worker;
 
 class Checker {
  public:
@@ -29,8 +26,7 @@ class Checker {
   void pass_barrier(std::span<Gang> gangs, uint64_t released, bool is_for_all);
 
  private:
-  /// When an access was made, as a place in the log; whether it was strong; and by which thread.
-  using Stamp = uint32_t;
+  using Stamp = uint32_t;  ///< as in shadow.hpp
   struct Access {
     const Op& op;
     Stamp stamp;
@@ -46,7 +42,6 @@ class Checker {
     Stamp barrier, warp_sync, release, acquire;
   };
 
-  void check_arrivals(std::span<Gang> gangs);
   void clear_shadow();
   std::span<const Record> records() const;
   uint64_t hash_log() const;
@@ -70,7 +65,7 @@ class Checker {
   int granule_shift_ = 0;
   bool was_emptied_ = false, depends_on_values_ = false, assumes_updates_ = false;
   std::unordered_set<uint64_t> clean_logs_;
-  std::map<std::pair<int, int>, bool> paths_;  ///< answers of Plan::leads_to
+  Arrivals arrivals_;
 };
 
 }  // namespace gpulib::cpu::simt
