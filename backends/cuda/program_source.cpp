@@ -196,10 +196,12 @@ class KernelWriter {
                                   }) -
              all.begin();
     };
-    if (own.op != GPULIB_OP_MATH) return false;
-    const auto sine = find(GPULIB_MATH_sin), cosine = find(GPULIB_MATH_cos);
-    if ((i != sine && i != cosine) || std::max(sine, cosine) == program_.instruction_count)
+    if (own.op != GPULIB_OP_MATH || (own.slot != GPULIB_MATH_sin && own.slot != GPULIB_MATH_cos))
       return false;
+    const auto sine = find(GPULIB_MATH_sin), cosine = find(GPULIB_MATH_cos);
+    if (std::max(sine, cosine) == program_.instruction_count) return false;
+    if (i != sine && i != cosine)
+      line("const auto v{} = v{};", i, own.slot == GPULIB_MATH_sin ? sine : cosine);
     if (i == std::min(sine, cosine))
       line("{0} v{1}, v{2}; sincos{3}(v{4}, &v{1}, &v{2});", type_name(own.type), sine, cosine,
            own.type == GPULIB_FLOAT32 ? "f" : "", own.arguments[0]);

@@ -99,3 +99,18 @@ def test_output_too_large_for_the_caches(offset):
     i = gp.arange(n, dtype=gp.int32)
     assert gp.all(single[offset:] == gp.where(i % 1000 != 7, i, 0))
     assert gp.all((pairs[:, 0] == i) & (pairs[:, 1] == -i))
+
+
+@pytest.mark.parametrize("block", [(200, 1), (64, 1), (10, 7), (1024, 1)])
+@pytest.mark.parametrize("grid", [(2, 1), (3, 1), (11, 2)])
+def test_each_thread_of_a_few_blocks_runs_once(grid, block):
+    kernel = gp.Kernel("""__global__ void k(int turns, unsigned* out) {
+        const int x = blockIdx.x * blockDim.x + threadIdx.x;
+        const int i = (blockIdx.y * blockDim.y + threadIdx.y) * gridDim.x * blockDim.x + x;
+        unsigned v = i;
+        for (int turn = 0; turn < turns; ++turn) v = 3 * v + 1;
+        out[i] += v; }""")
+    count = np.prod(grid) * np.prod(block)
+    out = np.zeros(count + 64, np.uint32)
+    kernel(3, out, grid=grid, block=block)
+    assert out.tolist() == [*(27 * np.arange(count) + 13), *[0] * 64]

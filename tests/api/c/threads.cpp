@@ -55,35 +55,40 @@ BOOST_AUTO_TEST_CASE(compile_one_kernel_and_free_each_others_arrays, *needs_kern
 BOOST_AUTO_TEST_CASE(a_million_mixed_calls_leave_memory_flat) {
   // Each turn makes more than 12 calls. A sanitizer finds leaks by itself, and is slow.
   constexpr int turns = is_sanitized ? 500 : 1'000'000 / 12 / team_size;
-  // The first two million let every pool, the driver's too, reach its size.
-  constexpr int rounds = 3;
   const Handle shared = put(counting<float>(16));
-  std::vector<std::pair<int64_t, size_t>> in_use;
-  in_use.reserve(rounds);
-  std::barrier end_of_round(team_size, [&]() noexcept {
+  const auto mixed_calls = [&](int id) {
+    bool is_right = true;
+    for (int turn = 0; turn < turns; ++turn) {
+      const Handle own = put(Floats(16, id)),
+                   view = make(gpulib_view, shared, 8, 8, GPULIB_ROW_MAJOR);
+      const Handle total = make(gpulib_total, operate(turn % 2 ? "add" : "sub", shared, own));
+      gpulib_array none = 0;
+      is_right &= gpulib_add(own, view, &none) == GPULIB_ERROR_VALUE;
+      if (turn % 16 == 1) is_right &= get<float>(total)[0] == 120 + 16 * id;
+      make(gpulib_record_event, 0, 0);
+    }
+    return is_right;
+  };
+  // Measured once the threads have ended, because what each keeps for reuse varies by chance.
+  const auto in_use_after_a_million = [&] {
+    BOOST_TEST(count_successes(mixed_calls) == team_size);
     synchronize();
-    in_use.emplace_back(query<gpulib_memory_info>(gpulib_get_memory_info, 0).used_bytes,
-                        mallinfo2().uordblks);
-  });
-  BOOST_TEST(count_successes([&](int id) {
-               bool is_right = true;
-               for (int turn = 0; turn < rounds * turns; ++turn) {
-                 {
-                   const Handle own = put(Floats(16, id)),
-                                view = make(gpulib_view, shared, 8, 8, GPULIB_ROW_MAJOR);
-                   const Handle total =
-                       make(gpulib_total, operate(turn % 2 ? "add" : "sub", shared, own));
-                   gpulib_array none = 0;
-                   is_right &= gpulib_add(own, view, &none) == GPULIB_ERROR_VALUE;
-                   if (turn % 16 == 1) is_right &= get<float>(total)[0] == 120 + 16 * id;
-                   make(gpulib_record_event, 0, 0);
-                 }
-                 if (turn % turns == turns - 1) end_of_round.arrive_and_wait();
-               }
-               return is_right;
-             }) == team_size);
-  BOOST_TEST(in_use.back().first == in_use.front().first);
-  BOOST_TEST(in_use.back().second <= in_use[rounds - 2].second + 200'000);
+    return std::pair(query<gpulib_memory_info>(gpulib_get_memory_info, 0).used_bytes,
+                     mallinfo2().uordblks);
+  };
+  // NVIDIA's driver enlarges its pools in steps over the first few millions. A leak would show in
+  // every million: one block in 16 turns is over 160,000 bytes.
+  constexpr int max_millions = 12;
+  constexpr size_t flat_bytes = 20'000;
+  auto before = in_use_after_a_million();
+  bool is_flat = false;
+  for (int million = 1; million < max_millions && !is_flat; ++million) {
+    const auto after = in_use_after_a_million();
+    BOOST_TEST_MESSAGE("bytes in use on the host: " << after.second);
+    BOOST_TEST(after.first == before.first);
+    is_flat = after.second <= std::exchange(before, after).second + flat_bytes;
+  }
+  BOOST_TEST(is_flat);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

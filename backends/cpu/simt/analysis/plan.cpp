@@ -28,6 +28,10 @@ bool knows_warps(const Op& op) {
   return op.opcode == Opcode::warp_sync || op.opcode == Opcode::activemask;
 }
 
+bool orders(const Op& op) {
+  return op.opcode == Opcode::fence || op.opcode == Opcode::atom || op.orders_memory();
+}
+
 bool is_unusual_barrier(const Op& op) {
   return op.opcode == Opcode::barrier && !(op.has("sync") && op.inputs.size() == 1 &&
                                            op.inputs[0].is_integer() && op.inputs[0].value == 0);
@@ -82,9 +86,6 @@ bool mostly_gathers(const Plan& plan) {
 /// Stores that bypass the caches are not ordered, and are slow to read back or to repeat.
 void mark_streaming_stores(Plan& plan) {
   Graph& graph = plan.graph;
-  const auto orders = [](const Op& op) {
-    return op.opcode == Opcode::fence || op.opcode == Opcode::atom || op.orders_memory();
-  };
   if (plan.geometry.lanes == 1 || any_op(graph, orders)) return;
   std::vector<char> is_loaded(plan.registers.size());
   for (Block& block : graph.blocks) {
@@ -206,8 +207,13 @@ Plan::Plan(Graph lowered, const Extents& block, bool wide_grid)
   plain_barriers = !any_op(graph, is_unusual_barrier);
   gangs_are_independent =
       !polls && !any_op(graph, [](const Op& op) { return op.opcode == Opcode::barrier; });
-  const bool threads_are_independent = gangs_are_independent && !any_op(graph, knows_warps) &&
-                                       graph.static_shared_bytes == 0 && !graph.uses_dynamic_shared;
+  const bool has_shared = graph.static_shared_bytes > 0 || graph.uses_dynamic_shared;
+  const bool threads_are_independent =
+      gangs_are_independent && !has_shared && !any_op(graph, knows_warps);
+  // Within a block, fences cost nothing and printed lines keep their order.
+  gangs_are_separable =
+      gangs_are_independent && !has_shared && !graph.is_checked &&
+      !any_op(graph, [](const Op& op) { return orders(op) || op.opcode == Opcode::vprintf; });
   // Long lines stream through memory, but the lanes of a compact tile tend to loop alike.
   const bool prefers_lines =
       wide_grid && block[1] * block[2] > 1 && (!has_loops || block[0] % 16 != 0);

@@ -141,6 +141,8 @@ struct Plan {
   bool has_loops = false, polls = false;
   /// No gang ever waits for another, so they run one after another.
   bool gangs_are_independent = false;
+  /// Nor do they share anything, so they may run on different workers.
+  bool gangs_are_separable = false;
 };
 
 /// Simplifies the graph, gives each loop a latch, and sorts the blocks so that only latches lead

@@ -30,16 +30,30 @@ struct Grid {
   std::array<int64_t, 3> extents{};
 };
 
-/// Runs blocks `first` to `end`, in order. False if the launch has stopped.
-bool run_blocks(Worker& worker, const Grid& grid, int64_t first, int64_t end) {
-  const int64_t width = grid.extents[0], height = grid.extents[1],
-                block_width = worker.plan().geometry.block[0];
-  int64_t x = first % width, y = first / width % height, z = first / width / height;
-  for (int64_t i = first; i < end; ++i) {
+/// A few long blocks would not share out evenly, so each is cut into this many parts.
+int parts_per_block(const Plan& plan, int64_t blocks, int threads) {
+  if (!plan.gangs_are_separable || !plan.has_loops || blocks == 1 || threads == 1) return 1;
+  return static_cast<int>(
+      std::min<int64_t>(ceil_div(threads * shares_per_worker, blocks), plan.geometry.gangs));
+}
+
+/// Runs parts `first` to `end` of the grid, in order. False if the launch has stopped.
+bool run_parts(Worker& worker, const Grid& grid, int parts, int64_t first, int64_t end) {
+  const Geometry& geometry = worker.plan().geometry;
+  const int64_t width = grid.extents[0], height = grid.extents[1], block = first / parts;
+  int64_t x = block % width, y = block / width % height, z = block / width / height;
+  const auto gang_at = [&](int64_t part) {
+    return part <= 0       ? 0
+           : part >= parts ? geometry.gangs
+                           : static_cast<int>(part * geometry.gangs / parts);
+  };
+  for (int64_t start = block * parts; start < end; start += parts) {
     worker.block[0] = x;
     worker.block[1] = y;
     worker.block[2] = z;
-    if (!worker.run_block(grid.line_threads - x * block_width)) return false;
+    if (!worker.run_block({gang_at(first - start), gang_at(end - start),
+                           grid.line_threads - x * geometry.block[0]}))
+      return false;
     if (++x < width) continue;
     x = 0;
     y = (y + 1) % height;
@@ -66,8 +80,10 @@ void Machine::run(Specialisation& kernel, const gpulib_launch& shape, std::byte*
   const double ops = static_cast<double>(blocks) * plan.geometry.gangs * plan.geometry.lanes *
                      static_cast<double>(kernel.op_count);
   const int available = thread_count();
+  const int parts = parts_per_block(plan, blocks, available);
+  const int64_t units = blocks * parts;
   const auto threads = static_cast<int>(
-      plan.has_loops || ops >= min_parallel_ops ? std::min<int64_t>(blocks, available) : 1);
+      plan.has_loops || ops >= min_parallel_ops ? std::min<int64_t>(units, available) : 1);
   while (std::ssize(workers_) < threads) workers_.push_back(std::make_unique<Worker>());
   kernel.windows.resize(workers_.size());
 
@@ -81,13 +97,13 @@ void Machine::run(Specialisation& kernel, const gpulib_launch& shape, std::byte*
     Worker& worker = *workers_[thread];
     worker.begin(launch, thread, available);
     // Blocks start in order, so one that waits for an earlier one always makes progress.
-    for (int64_t first = next; first < blocks;) {
+    for (int64_t first = next; first < units;) {
       const int64_t share =
-          team == 1    ? blocks
+          team == 1    ? units
           : plan.polls ? 1
-                       : std::max<int64_t>((blocks - first) / (team * shares_per_worker), 1);
+                       : std::max<int64_t>((units - first) / (team * shares_per_worker), 1);
       if (!next.compare_exchange_weak(first, first + share)) continue;
-      if (!run_blocks(worker, grid, first, first + share)) return;
+      if (!run_parts(worker, grid, parts, first, first + share)) return;
       first = next;
     }
   };

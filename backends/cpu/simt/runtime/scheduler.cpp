@@ -228,17 +228,18 @@ void Worker::report_deadlock() const {
   fail(GPULIB_ERROR_INTERNAL, "no thread can run");
 }
 
-bool Worker::run_gangs_in_turn(int64_t threads) {
+bool Worker::run_gangs_in_turn(const Part& part) {
   const Specialisation& kernel = launch_->kernel;
   const int lanes = kernel.plan.geometry.lanes;
-  const bool is_cut = threads < kernel.plan.geometry.block[0];
-  const auto count =
-      static_cast<int>(is_cut ? ceil_div(threads, lanes) : kernel.plan.geometry.gangs);
-  whole_gangs = is_cut ? static_cast<int>(threads / lanes) : kernel.whole_gangs;
+  const bool is_cut = part.threads < kernel.plan.geometry.block[0];
+  const int end = is_cut ? std::min(static_cast<int>(ceil_div(part.threads, lanes)), part.end_gang)
+                         : part.end_gang;
+  whole_gangs = std::min(is_cut ? static_cast<int>(part.threads / lanes) : kernel.whole_gangs, end);
   Gang& gang = gangs_[0];
-  for (gang.index = 0; gang.index < count; ++gang.index) {
-    start(gang, is_cut && gang.index == whole_gangs ? low_bits(static_cast<int>(threads % lanes))
-                                                    : kernel.gang_lanes[gang.index]);
+  for (gang.index = part.first_gang; gang.index < end; ++gang.index) {
+    start(gang, is_cut && gang.index == whole_gangs
+                    ? low_bits(static_cast<int>(part.threads % lanes))
+                    : kernel.gang_lanes[gang.index]);
     if (!advance(gang)) return false;
     if (gang.live != 0) report_deadlock();
   }
@@ -277,10 +278,10 @@ bool Worker::run_gangs_together() {
   return false;
 }
 
-bool Worker::run_block(int64_t threads) try {
+bool Worker::run_block(const Part& part) try {
   if (checker_) checker_->begin_block();
   const bool finished =
-      plan().gangs_are_independent ? run_gangs_in_turn(threads) : run_gangs_together();
+      plan().gangs_are_independent ? run_gangs_in_turn(part) : run_gangs_together();
   if (checker_ && finished) checker_->end_block();
   return finished;
 } catch (...) {

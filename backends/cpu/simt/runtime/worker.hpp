@@ -82,8 +82,13 @@ class Worker : public WorkerState {
   Worker();
 
   void begin(Launch& launch, int worker_index, int worker_count);
-  /// False if the launch has stopped. A reshaped block may have only its first `threads` threads.
-  bool run_block(int64_t threads);
+  /// Which of a block's gangs to run. Unless they are separable, that is all.
+  struct Part {
+    int first_gang, end_gang;
+    int64_t threads;  ///< a reshaped block may have only its first so many
+  };
+  /// False if the launch has stopped.
+  bool run_block(const Part& part);
 
   Launch& launch() const { return *launch_; }
   const Plan& plan() const { return launch_->kernel.plan; }
@@ -115,7 +120,7 @@ class Worker : public WorkerState {
 
   /// Runs the gang's groups until none can go on. False if the launch has stopped.
   bool advance(Gang& gang);
-  bool run_gangs_in_turn(int64_t threads);
+  bool run_gangs_in_turn(const Part& part);
   bool run_gangs_together();
   bool choose_group(Gang& gang);
   bool can_merge(const Group& group, int32_t entry, const uint64_t* scalars) const;
