@@ -114,3 +114,22 @@ def test_each_thread_of_a_few_blocks_runs_once(grid, block):
     out = np.zeros(count + 64, np.uint32)
     kernel(3, out, grid=grid, block=block)
     assert out.tolist() == [*(27 * np.arange(count) + 13), *[0] * 64]
+
+
+def test_counters_keep_the_value_with_which_each_thread_left():
+    kernel = gp.Kernel("""__global__ void k(int limit, const float* in, int* out) {
+        int total = 0;
+        for (int round = 1; round <= limit / 20; ++round) {
+            float v = in[threadIdx.x] * round;
+            int steps = 0;
+            while (steps < limit && v < 1000) { v *= 1.5f; ++steps; }
+            total = 100 * total + steps;
+        }
+        out[threadIdx.x] = total; }""")
+    data = np.random.default_rng(3).permutation(np.geomspace(1e-6, 2000, 200, dtype=np.float32))
+    out, expected = np.zeros(200, np.int32), 0
+    kernel(40, data, out, grid=1, block=200)
+    for factor in (1, 2):
+        values = np.cumprod([data * factor] + [np.full(200, 1.5, np.float32)] * 39, axis=0)
+        expected = 100 * expected + (values < 1000).sum(axis=0)
+    assert out.tolist() == expected.tolist()

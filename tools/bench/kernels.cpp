@@ -12,7 +12,7 @@ namespace {
 
 using namespace gpulib::bench;
 using gpulib::client::milliseconds;
-constexpr int rounds = 3, launches_per_round = 5;
+constexpr int rounds = 6, launches_per_round = 5;
 
 struct Contender {
   std::function<void()> run;

@@ -200,8 +200,10 @@ void assign_slots(Plan& plan) {
 }  // namespace
 
 Plan::Plan(Graph lowered, const Extents& block, bool wide_grid)
-    : graph(std::move(lowered)), launched_block(block), registers(graph.registers.size()) {
+    : graph(std::move(lowered)), launched_block(block) {
   order_blocks(graph);
+  copy_counters(graph);
+  registers.resize(graph.registers.size());
   has_loops = std::ranges::count(graph.blocks, End::latch, &Block::end) > 0;
   polls = std::ranges::any_of(graph.blocks, &Block::polls);
   plain_barriers = !any_op(graph, is_unusual_barrier);

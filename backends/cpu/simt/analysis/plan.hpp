@@ -148,6 +148,8 @@ struct Plan {
 /// Simplifies the graph, gives each loop a latch, and sorts the blocks so that only latches lead
 /// backwards and each loop's blocks are together.
 void order_blocks(Graph& graph);
+/// Gives the readers of a loop's counter that are outside the loop a copy of their own.
+void copy_counters(Graph& graph);
 /// Also drops pure ops whose results are never read.
 void find_liveness(Plan& plan);
 void find_shapes(Plan& plan);

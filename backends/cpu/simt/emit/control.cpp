@@ -296,6 +296,30 @@ void Emitter::emit_branch(const Block& block) {
   }
 }
 
+void Emitter::emit_park(int block, Val lanes) {
+  const auto call = [&] {
+    auto* type = llvm::FunctionType::get(
+        b_.getVoidTy(), {b_.getPtrTy(), b_.getPtrTy(), b_.getInt32Ty(), b_.getInt64Ty()}, false);
+    b_.CreateCall(type, fixed(b_.getPtrTy(), worker_, offsetof(WorkerState, park)),
+                  {worker_, gang_, b_.getInt32(block), lanes});
+    return Vals();
+  };
+  if (full_ || !plan_.stops[block].scalars.empty()) return void(call());
+  // Lanes that trickle out of a loop join those that left before, and a call would spill the rest.
+  constexpr size_t second = running_group + sizeof(Group);
+  const auto word = [&](size_t offset) { return b_.load(b_.getInt32Ty(), gang_field(offset)); };
+  const Val waits_there =
+      not_equal(word(offsetof(Gang, group_count)), 1) &
+      equal(word(second + offsetof(Group, entry)), block) &
+      equal(word(second + offsetof(Group, status)), static_cast<int>(Status::ready));
+  const auto join = [&] {
+    const Val waiting = gang_field(second + offsetof(Group, mask));
+    b_.store(b_.load(b_.getInt64Ty(), waiting) | lanes, waiting);
+    return Vals();
+  };
+  b_.either(waits_there, join, call);
+}
+
 void Emitter::emit_split(const Block& block, Val taken) {
   const auto lateness = [&](int side) {
     return std::pair(plan_.graph.blocks[block.next[side]].only_exits(), block.next[side]);
@@ -310,10 +334,7 @@ void Emitter::emit_split(const Block& block, Val taken) {
     const Val lanes = gang_field(offsetof(Gang, live));
     b_.store(b_.load(b_.getInt64Ty(), lanes) & ~parked.resize(64), lanes);
   } else {
-    auto* type = llvm::FunctionType::get(
-        b_.getVoidTy(), {b_.getPtrTy(), b_.getPtrTy(), b_.getInt32Ty(), b_.getInt64Ty()}, false);
-    b_.CreateCall(type, fixed(b_.getPtrTy(), worker_, offsetof(WorkerState, park)),
-                  {worker_, gang_, b_.getInt32(parked_at), parked.resize(64)});
+    emit_park(parked_at, parked.resize(64));
   }
   if (full_) {
     b_.store(going.resize(64), gang_field(running_group + offsetof(Group, mask)));

@@ -53,6 +53,7 @@ class Emitter {
   /// For a whole gang at a barrier, with its registers saved and its next block as the entry.
   llvm::BasicBlock* pass_to_next_gang();
   void start_again(Val entry);
+  void emit_park(int block, Val lanes);
   void emit_split(const Block& block, Val taken);
   void emit_wait(const Block& block);
   void emit_latch(const Block& block);

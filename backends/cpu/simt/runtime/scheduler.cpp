@@ -13,8 +13,21 @@ std::span<Group> groups_of(Gang& gang) {
   return {gang.groups, static_cast<size_t>(gang.group_count)};
 }
 
+/// Field by field. A wider load of fields that were just written would wait for every earlier
+/// store, and the kernel's own may be going to memory.
+void swap_groups(Group& a, Group& b) {
+  if (&a == &b) return;
+  const auto swap = [&]<typename T>(T Group::* field) {
+    const T first = static_cast<volatile T&>(a.*field), second = static_cast<volatile T&>(b.*field);
+    a.*field = second;
+    b.*field = first;
+  };
+  swap(&Group::mask), swap(&Group::scalars), swap(&Group::entry), swap(&Group::status);
+  swap(&Group::barrier), swap(&Group::expected_threads);
+}
+
 /// By swapping, so that every group's slot keeps an array for its scalars.
-void remove_group(Gang& gang, Group& group) { std::swap(group, gang.groups[--gang.group_count]); }
+void remove_group(Gang& gang, Group& group) { swap_groups(group, gang.groups[--gang.group_count]); }
 
 uint64_t lanes_with(Gang& gang, Status status) {
   uint64_t lanes = 0;
@@ -86,7 +99,7 @@ bool Worker::choose_group(Gang& gang) {
   };
   if (lanes_with(gang, Status::ready) == 0 && !release_warp_syncs(gang)) return false;
   Group& chosen = gang.groups[0];
-  std::swap(chosen, *std::ranges::min_element(groups_of(gang), {}, earliness));
+  swap_groups(chosen, *std::ranges::min_element(groups_of(gang), {}, earliness));
   gang.earliest_ready = INT_MAX;
   for (int i = gang.group_count - 1; i > 0; --i) {
     Group& other = gang.groups[i];

@@ -40,7 +40,6 @@ ChunkFunction* Specialisation::compile(int chunk, bool full) {
 Worker::Worker()
     : WorkerState(), shared_pages_(shared_room + shared_slack + 2 * int64_t{shared_padding}) {
   shared = shared_pages_.data() + shared_padding;
-  cached_bytes = max_cached_output();
   park = park_lanes;
   serve = serve_op;
   empty_log = check_log;
@@ -56,6 +55,11 @@ void Worker::begin(Launch& launch, int worker_index, int worker_count) {
   std::ranges::copy(launch.shape.grid, grid);
   threads = uint64_t{grid[0]} * grid[1] * grid[2] * launch.shape.block[0] * launch.shape.block[1] *
             launch.shape.block[2];
+  // The ends of short lines are written in part, which is slow beside stores that bypass the
+  // caches.
+  constexpr int64_t min_streamed_threads = 1024;
+  cached_bytes =
+      grid[0] * launch.shape.block[0] < min_streamed_threads ? UINT64_MAX : max_cached_output();
   dynamic_shared_bytes = launch.shape.shared_bytes;
   shared_bytes = kernel.graph.uses_dynamic_shared
                      ? kernel.graph.dynamic_shared_start + dynamic_shared_bytes
