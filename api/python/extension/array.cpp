@@ -9,7 +9,7 @@ namespace {
 constexpr std::array dtype_names = {"bool",    "int8",      "int16",     "int32",  "int64",
                                     "uint8",   "uint16",    "uint32",    "uint64", "float32",
                                     "float64", "complex64", "complex128"};
-std::array<nb::handle, dtype_names.size()> dtypes;
+std::array<nb::handle, dtype_names.size()> dtypes, scalar_types;
 
 nb::object item(const Array& array) {
   const auto value = query<gpulib_value>(gpulib_get_scalar, array);
@@ -67,14 +67,15 @@ nb::object from_dtype(gpulib_dtype dtype) { return nb::borrow(dtypes[dtype]); }
 
 gpulib_dtype to_dtype(nb::handle dtype) {
   if (dtype.is_none()) return GPULIB_NO_DTYPE;
-  auto found = std::ranges::find_if(dtypes, [&](nb::handle known) { return known.is(dtype); });
-  if (found == dtypes.end()) {
-    const nb::object described = python_part("numpy", "dtype")(dtype);
-    found = std::ranges::find_if(dtypes, [&](nb::handle known) { return known.equal(described); });
-    if (found == dtypes.end())
-      raise(GPULIB_ERROR_TYPE,
-            std::string("gpulib has no element type ") + nb::str(described).c_str());
+  for (gpulib_dtype known = 0; known < std::ssize(dtypes); ++known) {
+    if (dtypes[known].is(dtype) || scalar_types[known].is(dtype)) return known;
   }
+  const nb::object described = python_part("numpy", "dtype")(dtype);
+  const auto found =
+      std::ranges::find_if(dtypes, [&](nb::handle known) { return known.equal(described); });
+  if (found == dtypes.end())
+    raise(GPULIB_ERROR_TYPE,
+          std::string("gpulib has no element type ") + nb::str(described).c_str());
   return static_cast<gpulib_dtype>(found - dtypes.begin());
 }
 
@@ -108,15 +109,21 @@ gpulib_value to_value(nb::handle object) {
 }
 
 void bind_array(nb::module_& module, nb::class_<Array>& array) {
-  for (size_t i = 0; i < dtypes.size(); ++i)
+  for (size_t i = 0; i < dtypes.size(); ++i) {
     dtypes[i] = python_part("numpy", "dtype")(dtype_names[i]).release();
+    scalar_types[i] = nb::getattr(dtypes[i], "type").release();
+  }
   module.def(
       "checked_dtype",
       [](nb::handle dtype) { return from_dtype(std::max<gpulib_dtype>(to_dtype(dtype), 0)); },
       nb::sig("def checked_dtype(dtype: object, /) -> numpy.dtype[typing.Any]"));
 
   const auto tuple_of = [](std::span<const int64_t> values) {
-    return nb::tuple(nb::cast(Dims(values.begin(), values.end())));
+    auto tuple = nb::steal<nb::tuple>(PyTuple_New(std::ssize(values)));
+    if (!tuple.is_valid()) throw nb::python_error();
+    for (size_t i = 0; i < values.size(); ++i)
+      PyTuple_SET_ITEM(tuple.ptr(), i, nb::int_(values[i]).release().ptr());
+    return tuple;
   };
   const auto converted = [](const char* type) {
     return [type](const Array& self) { return python_part("builtins", type)(item(self)); };

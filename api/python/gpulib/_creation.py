@@ -36,7 +36,9 @@ _ANY_DIAGONAL = 2**62
 
 
 def as_shape(shape: Any) -> list[int]:
-    return [operator.index(extent) for extent in (shape if np.iterable(shape) else (shape,))]
+    if type(shape) is int:
+        return [shape]
+    return [*map(operator.index, shape if np.iterable(shape) else (shape,))]
 
 
 def as_number(value: Any, dtype: DType | None = None) -> Any:
@@ -97,11 +99,11 @@ def full(
 
 
 def zeros(shape: Shape, *, dtype: DType | None = None, device: DeviceLike = None) -> Array:
-    return full(shape, 0.0, dtype=dtype, device=device)
+    return _core.full(device, float64 if dtype is None else dtype, as_shape(shape), 0.0)
 
 
 def ones(shape: Shape, *, dtype: DType | None = None, device: DeviceLike = None) -> Array:
-    return full(shape, 1.0, dtype=dtype, device=device)
+    return _core.full(device, float64 if dtype is None else dtype, as_shape(shape), 1.0)
 
 
 def empty(shape: Shape, *, dtype: DType | None = None, device: DeviceLike = None) -> Array:

@@ -102,7 +102,7 @@ def to_device(x: Array, device: Device | str, /, *, stream: object = None) -> Ar
 
 
 def astype(x: Array, dtype: _types.DType, *, copy: bool = True) -> Array:
-    return _types.astype(x, dtype, copy=copy)
+    return _core.cast(x, dtype) if copy else _types.astype(x, dtype, copy=False)
 
 
 def reshape(x: Array, *shape: Any) -> Array:

@@ -49,14 +49,19 @@ int64_t pitch(int64_t elements, int64_t size, int64_t padding) {
 FFTW_API(Single, float, fftwf_);
 FFTW_API(Double, double, fftw_);
 
-/// FFTW's tables and buffers are largest for a prime length, which it pads.
+/// FFTW pads a length with a large prime factor, and needs several times the room for it.
 void require_workspace(const gpulib_transform& job, int threads) {
-  constexpr int64_t planner_bytes = int64_t{16} << 20, tables = 8, buffers_per_thread = 4;
-  const int64_t longest = std::ranges::max(std::span(job.lengths, job.rank));
-  const int64_t lines = std::min<int64_t>(sizes_of(job).input * job.batch / longest + 1, threads);
-  require_headroom(
-      planner_bytes + (tables + buffers_per_thread * lines) * longest * size_of(job.dtype),
-      "this FFT");
+  constexpr int64_t planner_bytes = int64_t{16} << 20, largest_radix = 13;
+  int64_t elements = 0;
+  for (const int64_t length : std::span(job.lengths, job.rank)) {
+    int64_t rest = length;
+    for (int64_t radix = 2; radix <= largest_radix; ++radix) {
+      while (rest % radix == 0) rest /= radix;
+    }
+    const int64_t lines = std::min<int64_t>(sizes_of(job).input * job.batch / length + 1, threads);
+    elements += (1 + lines) * length + 4 * (2 + lines) * rest;
+  }
+  require_headroom(planner_bytes + elements * size_of(job.dtype), "this FFT");
 }
 
 using Plans = LruCache<std::shared_ptr<void>>;
