@@ -102,10 +102,6 @@ enum {
   GPULIB_OP_MATH /* function `slot` of a, or of a and b */
 };
 
-/* The `slot` of a CAST of float32 terms to float64 for a sum, in a matrix product. The plugin may
- * add the terms in pairs before it casts them, or ignore this. */
-enum { GPULIB_CAST_MAY_PAIR = 1 };
-
 typedef struct gpulib_instruction {
   uint8_t op;
   uint8_t type;         /* of the result */

@@ -33,7 +33,9 @@ Array summed_products(const Array& a, const Array& b) {
   Dims left = a.shape(), right = b.shape();
   left.push_back(1);
   right.insert(right.end() - 2, 1);
-  return sum_of_terms(operate(Op::mult, reshape(a, left), reshape(b, right)), -2);
+  const Array terms = operate(Op::mult, reshape(a, left), reshape(b, right));
+  return terms.dtype() == GPULIB_BOOL ? reduce(GPULIB_ANY, terms, {-2})
+                                      : reduce(GPULIB_SUM, terms, {-2}, terms.dtype());
 }
 
 }  // namespace

@@ -232,19 +232,6 @@ Array reduce_all(gpulib_reduction kind, const Array& x) {
   return reshape(reduce(kind, x, axes_up_to(x.rank())), {});
 }
 
-Array sum_of_terms(const Array& terms, int64_t axis) {
-  const DType type = terms.dtype();
-  if (type != GPULIB_FLOAT32)
-    return type == GPULIB_BOOL ? reduce(GPULIB_ANY, terms, {axis})
-                               : reduce(GPULIB_SUM, terms, {axis}, type);
-  return fold(terms, {checked_axis(axis, terms.rank())}, GPULIB_OP_ADD, type,
-              [](const Value& term) {
-                Expr wide = term.re.cast(GPULIB_FLOAT64);
-                if (!wide.node()->is_uniform()) wide.node()->slot = GPULIB_CAST_MAY_PAIR;
-                return wide;
-              });
-}
-
 Array variance(const Array& x, const Dims& given_axes, double correction) {
   const Dims axes = checked_axes(given_axes, x.rank());
   const Array squares = squared_deviations(x, axes);

@@ -10,9 +10,6 @@ namespace gpulib {
 Array reduce(gpulib_reduction kind, const Array& x, const Dims& axes,
              DType dtype = GPULIB_NO_DTYPE);
 Array reduce_all(gpulib_reduction kind, const Array& x);
-/// The sum for a matrix product, in the terms' type. Like BLAS's, its last bit may depend on the
-/// backend.
-Array sum_of_terms(const Array& terms, int64_t axis);
 Array variance(const Array& x, const Dims& axes, double correction);
 /// Removes the axes that a reduction has kept.
 Array drop_axes(const Array& reduced, const Dims& axes);

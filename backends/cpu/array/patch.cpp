@@ -254,25 +254,13 @@ class PatchEmitter {
     return emit_binary(output.combine, accumulator_type(program_, output), a, b);
   }
 
-  bool pairs_terms(const gpulib_output& output) const {
-    const gpulib_instruction& term = program_.instructions[output.value];
-    return term.op == GPULIB_OP_CAST && term.slot == GPULIB_CAST_MAY_PAIR;
-  }
-
   void add_to_row_total(const gpulib_output& output, Val mask) const {
-    const Val total = operands_[output.operand].row_total,
-              before = b_.load(Builder::held_type(total), total);
-    const gpulib_instruction& source = program_.instructions[output.value];
-    Val term = values_[output.value];
-    if (pairs_terms(output)) {
-      Val narrow = values_[source.arguments[0]];
-      if (mask) narrow = select(std::exchange(mask, {}), narrow, narrow.like(0));
-      term = (narrow.slice(0, lanes_ / 2) + narrow.slice(lanes_ / 2, lanes_ / 2)).to_float(64);
-    }
+    const Val total = operands_[output.operand].row_total, term = values_[output.value],
+              before = b_.load(term.type(), total);
     // Conversions keep AMD's adders busy, so their sums go to its multipliers.
+    const gpulib_instruction& source = program_.instructions[output.value];
     const bool multiplies = output.combine == GPULIB_OP_ADD && source.op == GPULIB_OP_CAST &&
-                            source.type == GPULIB_FLOAT64 && target_isa() != Isa::sse2 &&
-                            !pairs_terms(output);
+                            source.type == GPULIB_FLOAT64 && target_isa() != Isa::sse2;
     const Val after = multiplies ? term.call(llvm::Intrinsic::fma, {hidden_one_, before})
                                  : combine(output, term, before);
     b_.store(mask ? select(mask, after, before) : after, total);
@@ -327,14 +315,13 @@ class PatchEmitter {
   void start_total(const gpulib_output& output) {
     const DType type = accumulator_type(program_, output);
     const Val identity = b_.integer(64, static_cast<int64_t>(identity_bits(output.combine, type)));
-    operands_[output.operand].row_total =
-        b_.spill(from_bits(identity, type).splat(pairs_terms(output) ? lanes_ / 2 : lanes_));
+    operands_[output.operand].row_total = b_.spill(from_bits(identity, type).splat(lanes_));
   }
 
   void finish_total(const gpulib_output& output) {
     const Operand& operand = operands_[output.operand];
     Val total = b_.load(Builder::held_type(operand.row_total), operand.row_total);
-    for (int half = total.lanes() / 2; half > 1; half /= 2)
+    for (int half = lanes_ / 2; half > 1; half /= 2)
       total = combine(output, total.slice(0, half), total.slice(half, half));
     const Val target = address(output.operand, operand.in_row);
     b_.store(combine(output, b_.load(memory_type(output.operand), target),

@@ -48,7 +48,11 @@ class ProgramRunner {
     tiled_ = run;
     tiled_.extents = tiles_.data();
     const int64_t kept_tiles = Subspace(tiled_, ~run.reduced).size();
-    splits_ = std::min({Subspace(tiled_, run.reduced).size(), ceil_div(wanted_tasks, kept_tiles),
+    // Each split has its own accumulators, which cost a long row as much as ten more rows would.
+    const bool keeps_long_rows =
+        !(run.reduced >> column_ & 1) && columns_ >= min_accumulated_columns;
+    const int64_t tasks = keeps_long_rows && work_ == 1 ? wanted_tasks / 4 : wanted_tasks;
+    splits_ = std::min({Subspace(tiled_, run.reduced).size(), ceil_div(tasks, kept_tiles),
                         ceil_div(Subspace(run, run.reduced).size(), min_terms_per_split)});
     for (int i = 0; i < program_.operand_count; ++i)
       sizes_.push_back(operands_[i].address == 0 ? 1 : size_of(program_.operand_types[i]));

@@ -105,6 +105,7 @@ def test_a_sine_and_cosine_together_have_the_bits_of_each_alone(dtype):
     x = gp.asarray(sample(50_000, dtype) * np.logspace(-3, 9, 50_000, dtype=dtype))
     alone = gp.to_numpy(gp.sin(x)) + 1j * gp.to_numpy(gp.cos(x))
     same(gp.make_complex(gp.sin(x), gp.cos(x)), alone)
+    same(gp.make_complex(gp.sin(x) + gp.sin(x), gp.cos(x) + gp.cos(x)), alone + alone)
 
 
 @pytest.mark.backends("cpu", "cuda")

@@ -47,6 +47,15 @@ def test_every_kind(dtype):
         )
 
 
+@pytest.mark.parametrize("shape", [(700, 2051), (70, 40_001)])
+def test_wide_tables(shape):
+    host = sample(shape, "int16")
+    x = gp.astype(gp.asarray(host), gp.float32)
+    for axis in (0, 1):
+        same(gp.sum(x, axis=axis), host.sum(axis).astype(np.float32))
+        same(gp.argmax(x, axis=axis), host.argmax(axis))
+
+
 def test_nan_and_ties():
     nan = np.nan
     for values, least, skipping in (([3, nan, 1], nan, 1.0), ([nan], nan, nan)):

@@ -22,6 +22,7 @@ import libraries
 import numpy as np
 
 MAX_PRODUCT_SIDE = 4095
+QUEUED = ("x + y", "x * 2.0", "x < y", "xp.sin(x)", "x // y", "x.copy()", "x[1:]")
 ROUNDS, SECONDS_PER_TURN = 3, 0.03
 
 
@@ -139,7 +140,7 @@ def through_c(program: Path, size: int, names: list[str]) -> dict[str, float]:
 
 def time_queuing(ours: libraries.Library) -> None:
     print(f"{'ns, 1 element':20}{'gpulib':>12}{'numpy':>12}")
-    for statement in ("x + y", "x * 2.0", "xp.sin(x)", "x[1:]"):
+    for statement in QUEUED:
         timers = []
         for library in (ours, libraries.load("numpy")):
             x, y = (library.upload(np.ones(1, np.float32)) for _ in range(2))
