@@ -153,11 +153,12 @@ CudaModule::~CudaModule() {
 
 std::unique_ptr<CudaModule> CudaModule::compile(Gpu& gpu, std::string source) {
   const int capability = gpu.properties().compute_capability;
-  const nvrtc::Request request{.source = std::move(source),
-                               .file_name = "gpulib_array.cu",
-                               .options = {"--std=c++17"},
-                               .compute_capability = capability,
-                               .machine_code = nvrtc::knows(capability)};
+  nvrtc::Request request{.source = std::move(source),
+                         .file_name = "gpulib_array.cu",
+                         .options = {"--std=c++17"},
+                         .compute_capability = capability,
+                         .machine_code = nvrtc::knows(capability)};
+  if (nvrtc::version() >= 130) request.options.emplace_back("--minimal");  // it compiles sooner
   return std::make_unique<CudaModule>(
       gpu, request.machine_code ? GPULIB_FORMAT_CUBIN : GPULIB_FORMAT_PTX,
       nvrtc::compile(request).image, request.file_name);

@@ -48,12 +48,9 @@ class ProgramRunner {
     tiled_ = run;
     tiled_.extents = tiles_.data();
     const int64_t kept_tiles = Subspace(tiled_, ~run.reduced).size();
-    // Each split has its own accumulators, which cost a long row as much as ten more rows would.
-    const bool keeps_long_rows =
-        !(run.reduced >> column_ & 1) && columns_ >= min_accumulated_columns;
-    const int64_t tasks = keeps_long_rows && work_ == 1 ? wanted_tasks / 4 : wanted_tasks;
-    splits_ = std::min({Subspace(tiled_, run.reduced).size(), ceil_div(tasks, kept_tiles),
-                        ceil_div(Subspace(run, run.reduced).size(), min_terms_per_split)});
+    splits_ =
+        std::min({Subspace(tiled_, run.reduced).size(), ceil_div(choose_task_count(), kept_tiles),
+                  ceil_div(Subspace(run, run.reduced).size(), min_terms_per_split)});
     for (int i = 0; i < program_.operand_count; ++i)
       sizes_.push_back(operands_[i].address == 0 ? 1 : size_of(program_.operand_types[i]));
     for (const gpulib_output& output : outputs_of(program_)) {
@@ -127,6 +124,14 @@ class ProgramRunner {
     rows_ = row_ < 0 ? 1 : std::min(run_.extents[row_], elements / columns_);
     tiles_[column_] = ceil_div(run_.extents[column_], columns_);
     if (row_ >= 0) tiles_[row_] = ceil_div(run_.extents[row_], rows_);
+  }
+
+  /// More tasks end closer together, but each split has accumulators of its own to fill and fold.
+  int64_t choose_task_count() const {
+    if (Subspace(run_, ~run_.reduced).size() == 1) return wanted_tasks * 4;
+    const bool keeps_long_rows =
+        !(run_.reduced >> column_ & 1) && columns_ >= min_accumulated_columns;
+    return keeps_long_rows && work_ == 1 ? wanted_tasks / 2 : wanted_tasks;
   }
 
   bool outgrows_caches() const {
