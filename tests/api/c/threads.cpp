@@ -80,12 +80,15 @@ BOOST_AUTO_TEST_CASE(a_million_mixed_calls_leave_memory_flat) {
   // every million: one block in 16 turns is over 160,000 bytes.
   constexpr int max_millions = 12;
   constexpr size_t flat_bytes = 20'000;
+  const bool is_gpu = device_info().properties.mode == GPULIB_MODE_GPU;
   auto before = in_use_after_a_million();
+  const size_t most_bytes = before.second + (is_gpu ? 1'500'000 : 200'000);
   bool is_flat = false;
   for (int million = 1; million < max_millions && !is_flat; ++million) {
     const auto after = in_use_after_a_million();
     BOOST_TEST_MESSAGE("bytes in use on the host: " << after.second);
     BOOST_TEST(after.first == before.first);
+    BOOST_TEST(after.second <= most_bytes);
     is_flat = after.second <= std::exchange(before, after).second + flat_bytes;
   }
   BOOST_TEST(is_flat);

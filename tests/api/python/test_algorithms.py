@@ -132,6 +132,6 @@ def test_vector_products_are_accurate_at_any_length(length):
     a, v = np.abs(sample((9, length), "float32")), np.abs(sample((length,), "float32", 1))
     exact = a.astype(float) @ v.astype(float)
     x, y = gp.asarray(a), gp.asarray(v)
-    # The reciprocal is infinite in the lanes past a row's end.
+    # The last factor is NaN in the lanes past a row's end.
     for product in (x @ y, y @ x.T, gp.asarray(a.T.copy()).T @ y, x @ (y + 0 / (y + 1e-30) / y)):
         np.testing.assert_allclose(np.asarray(product), exact, rtol=2e-7)
