@@ -85,6 +85,41 @@ def test_a_wild_gather_in_any_turn_is_caught(place, column):
         gp.Kernel(SPARSE)(200, starts, columns, values, x, y, grid=2, block=128)
 
 
+@pytest.mark.backends("cpu")
+def test_a_missing_bound_is_blamed_on_the_thread_that_reads_it():
+    starts, columns, values = sparse_matrix(np.full(200, 7))
+    x, y = np.arange(50, dtype=np.int32), np.zeros(200, np.int32)
+    with pytest.raises(gp.KernelError, match=r"block \(1, 0, 0\), thread \(63, 0, 0\).*reads"):
+        gp.Kernel(SPARSE)(200, starts[:192].copy(), columns, values, x, y, grid=2, block=128)
+
+
+@pytest.mark.parametrize("block", [(128, 1), (8, 16)])
+@pytest.mark.parametrize(
+    "loop, visited",
+    [
+        ("for (int k = a; k < b; ++k) STEP(k);", range),
+        ("for (int k = b - 1; k >= a; --k) STEP(k);", lambda a, b: range(b - 1, a - 1, -1)),
+        ("int k = a; do STEP(k); while (++k < b);", lambda a, b: range(a, max(a + 1, b))),
+        ("if (a <= b) do STEP(a); while (++a < b);", lambda a, b: range(a, b + (a == b))),
+    ],
+)
+def test_walks_on_both_sides_of_a_pointer(loop, visited, block):
+    kernel = gp.Kernel(f"""#define STEP(k) sum = 3 * sum + x[middle[k] - 1]
+        __global__ void k(int* bounds, const int* middle, const unsigned* x) {{
+        const int t = (blockIdx.x * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+        int a = bounds[2 * t], b = bounds[2 * t + 1]; unsigned sum = 0;
+        {loop} bounds[2 * t] = sum; }}""")
+    rng = np.random.default_rng(4)
+    bounds = rng.integers(-15, 15, (384, 2), dtype=np.int32)
+    places, x = rng.integers(1, 51, 30, dtype=np.int32), rng.integers(0, 99, 50, dtype=np.uint32)
+    expected = [
+        sum(3**age * int(x[places[15 + k] - 1]) for age, k in enumerate(visited(a, b)[::-1]))
+        for a, b in bounds.tolist()
+    ]
+    kernel(bounds, gp.asarray(places)[15:], x, grid=3, block=block)
+    assert bounds[:, 0].view(np.uint32).tolist() == [total % 2**32 for total in expected]
+
+
 @pytest.mark.parametrize("offset", [0, 1, 4])
 def test_output_too_large_for_the_caches(offset):
     kernel = gp.Kernel("""struct Pair { int a, b; };

@@ -1,4 +1,7 @@
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Passes/PassBuilder.h>
@@ -59,6 +62,21 @@ llvm::TargetMachine* make_target_machine() {
       ->createTargetMachine(triple, processor(), "", options, llvm::Reloc::PIC_);
 }
 
+/// nvcc ends a loop from a to b at max(a + 1, b), even where it has just tested that a < b.
+struct TrustLoopGuards : llvm::PassInfoMixin<TrustLoopGuards> {
+  static llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager&) {
+    using namespace llvm::PatternMatch;
+    for (llvm::Instruction& end : llvm::instructions(function)) {
+      llvm::Value *from = nullptr, *to = nullptr;
+      if (match(&end, m_c_SMax(m_Add(m_Value(from), m_One()), m_Value(to))) &&
+          llvm::isImpliedByDomCondition(llvm::CmpInst::ICMP_SLT, from, to, &end,
+                                        function.getDataLayout()) == true)
+        end.replaceAllUsesWith(to);
+    }
+    return llvm::PreservedAnalyses::allInSet<llvm::CFGAnalyses>();
+  }
+};
+
 /// The emitters write vector code already, so a short pipeline does what -O2 would.
 void optimise(llvm::Function& function, llvm::TargetMachine& machine) {
   llvm::LoopAnalysisManager loops;
@@ -75,6 +93,7 @@ void optimise(llvm::Function& function, llvm::TargetMachine& machine) {
   passes.addPass(llvm::PromotePass());
   passes.addPass(llvm::EarlyCSEPass());
   passes.addPass(llvm::SimplifyCFGPass());
+  passes.addPass(TrustLoopGuards());
   passes.addPass(llvm::InstCombinePass());
   passes.addPass(llvm::SimplifyCFGPass());
   passes.addPass(llvm::createFunctionToLoopPassAdaptor(llvm::LICMPass(llvm::LICMOptions()), true));

@@ -211,10 +211,11 @@ struct Op {
   Few<std::string_view> modifiers;
   int64_t offset = 0;
   const ptx::Instruction* source = nullptr;
-  int site = -1;          ///< its number among the ops that may call into C++
-  int window = -1;        ///< its site, or that of an access just like it
-  bool restarts = false;  ///< nothing is lost by starting the thread again instead of doing this
-  bool streams = false;   ///< a store that may bypass the caches, if the launch writes enough
+  int site = -1;             ///< its number among the ops that may call into C++
+  int window = -1;           ///< its site, or that of an access just like it
+  bool restarts = false;     ///< nothing is lost by starting the thread again instead of doing this
+  bool loads_ahead = false;  ///< is done while the thread before runs
+  bool streams = false;      ///< a store that may bypass the caches, if the launch writes enough
   // For a kernel that is being checked.
   bool is_logged = false;
   int next_in_record = -1;  ///< the site of a later load that this one's record also stands for

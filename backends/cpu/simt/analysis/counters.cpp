@@ -60,6 +60,7 @@ void copy_counters(Graph& graph) {
       }
     }
   }
+  if (graph.registers.size() == copies.size()) return;
   for (Block& block : graph.blocks) {
     for (Op& op : std::exchange(block.ops, {})) {
       const int reg = op.results.empty() ? unknown : op.results[0];

@@ -84,6 +84,9 @@ struct Plan {
     bool follows_threads = false;  ///< is computed from thread numbers, so is often contiguous
     bool follows_data = false;     ///< is computed from loaded or floating values
     bool is_read = false;
+    /// For a pointer that walks from an invariant one, that one. Speculative code keeps only the
+    /// distance between them, which is all that a range test needs.
+    int origin = -1;
     int crossing = -1;  ///< its number among the registers that outlive a block
     int first_scalar = 0;
     int64_t vector_offset = 0;

@@ -10,7 +10,11 @@ namespace {
 
 using End = Block::End;
 constexpr int64_t max_remainder = 3;
-constexpr size_t max_remainder_ops = 32;
+constexpr size_t max_remainder_ops = 32, max_values_ahead = 3;
+
+auto writes(int reg) {
+  return [reg](const Op& op) { return std::ranges::count(op.results, reg) > 0; };
+}
 
 bool is_plain_access(const Op& op) {
   return (op.opcode == Opcode::ld || op.opcode == Opcode::st) && !op.orders_memory();
@@ -38,9 +42,8 @@ void mark_restarts(Plan& plan) {
 
 /// The block's only op that writes `reg`, if that is `opcode` of something and a number.
 const Op* only_definition(const Block& block, int reg, Opcode opcode) {
-  const auto writes = [&](const Op& op) { return std::ranges::count(op.results, reg) > 0; };
-  if (std::ranges::count_if(block.ops, writes) != 1) return nullptr;
-  const Op& op = *std::ranges::find_if(block.ops, writes);
+  if (std::ranges::count_if(block.ops, writes(reg)) != 1) return nullptr;
+  const Op& op = *std::ranges::find_if(block.ops, writes(reg));
   return op.opcode == opcode && op.results[0] == reg && op.inputs.size() == 2 &&
                  op.inputs[1].is_integer()
              ? &op
@@ -88,12 +91,9 @@ void mark_remainder_loop(Plan& plan, int branch) {
   if (!start || !step) return;
   const int counter = start->results[0];
   const int64_t turns = start->inputs[1].value;
-  const auto writes_counter = [&](const Op& op) {
-    return std::ranges::count(op.results, counter) > 0;
-  };
   if (step->results[0] != counter || step->inputs[0].reg != counter ||
       step->inputs[1].value != -1 || turns <= 0 || turns > max_remainder ||
-      std::ranges::any_of(blocks[branch + 1].ops, writes_counter))
+      std::ranges::any_of(blocks[branch + 1].ops, writes(counter)))
     return;
   plan.stops[branch].blind_turns = static_cast<int>(turns);
   plan.stops[branch].turn_counter = counter;
@@ -117,10 +117,39 @@ void share_windows(Plan& plan) {
   }
 }
 
+void find_origins(Plan& plan) {
+  const auto holds_address = [&](int reg) {
+    return reg >= 0 && plan.graph.registers[reg].bits == 64 &&
+           !plan.graph.registers[reg].is_float();
+  };
+  for (const Block& block : plan.graph.blocks) {
+    for (const Op& op : block.ops) {
+      if (op.opcode == Opcode::add && holds_address(op.results[0]) &&
+          holds_address(op.inputs[0].reg) && plan.registers[op.inputs[0].reg].invariant)
+        plan.registers[op.results[0]].origin = op.inputs[0].reg;
+    }
+  }
+}
+
+/// A loop's end is often mispredicted, and the next thread then waits for its own loop's bounds.
+void mark_loads_ahead(Plan& plan) {
+  size_t values = 0;
+  for (Block& block : plan.graph.blocks) {
+    if (!plan.has_loops || block.loop_depth > 0) return;
+    for (Op& op : block.ops) {
+      op.loads_ahead = op.opcode == Opcode::ld && op.restarts && !op.type.is_float() &&
+                       op.type.bits <= 64 && plan.registers[op.inputs[0].reg].invariant &&
+                       (values += op.results.size()) <= max_values_ahead;
+    }
+  }
+}
+
 }  // namespace
 
 void find_speculation(Plan& plan) {
   mark_restarts(plan);
+  mark_loads_ahead(plan);
+  find_origins(plan);
   share_windows(plan);
   for (int b = 0; b < std::ssize(plan.stops); ++b) mark_remainder_loop(plan, b);
 }

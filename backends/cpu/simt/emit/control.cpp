@@ -60,7 +60,8 @@ void Emitter::emit() {
   b_.CreateBr(start);
   b_.SetInsertPoint(start);
   gang_ = b_.load(b_.getPtrTy(), gang_variable_);
-  dispatch_ = b_.CreateSwitch(b_.load(b_.getInt32Ty(), entry_variable_), impossible);
+  gang_start_ = dispatch_ = b_.CreateSwitch(b_.load(b_.getInt32Ty(), entry_variable_), impossible);
+  if (speculates_) emit_loads_ahead();
   b_.SetInsertPoint(impossible);
   b_.CreateUnreachable();
   b_.SetInsertPoint(stopped_);

@@ -117,6 +117,9 @@ class Emitter {
   // speculation.cpp
   llvm::BasicBlock* restart();
   Val within_fixed_window(const Op& op, Val address);
+  Val origin_of(int reg);
+  Vals load_for_thread(const Op& op, llvm::Instruction* where, int ahead);
+  void emit_loads_ahead();
   void emit_blind_turns(int branch);
 
   // services.cpp: calls into C++, and exchanges within a warp.
@@ -139,7 +142,7 @@ class Emitter {
     if (!hoists_) return make();
     const llvm::IRBuilderBase::InsertPointGuard guard(b_);
     b_.SetInsertPoint(for_all_gangs ? dispatch_->getFunction()->getEntryBlock().getTerminator()
-                                    : dispatch_);
+                                    : gang_start_);
     return make();
   }
   /// A field that does not change while the function runs.
@@ -156,12 +159,14 @@ class Emitter {
   Val worker_, gang_, mask_variable_, entry_variable_, gang_variable_;
   Val index_variable_;
   llvm::SwitchInst* dispatch_ = nullptr;
+  llvm::Instruction* gang_start_ = nullptr;  ///< where at_start puts its code
   llvm::BasicBlock *stopped_ = nullptr, *next_gang_ = nullptr, *restart_ = nullptr;
   RegisterSet touched_;  ///< by this chunk
   std::unordered_map<int, llvm::BasicBlock*> heads_, bodies_;
   std::vector<int> unemitted_;
   std::unordered_map<int, Vals> variables_;
   std::unordered_map<int, Value> invariants_;
+  std::unordered_map<int, Vals> loaded_ahead_;  ///< by site
 
   // The block in hand.
   bool is_blind_ = false;

@@ -350,6 +350,9 @@ void Emitter::emit_access(const Op& op) {
       serve(op, true);
       b_.CreateBr(stopped_);
     }
+  } else if (speculates_ && op.loads_ahead) {
+    b_.require(within_range(op, rows->starts[0]), restart());
+    results = loaded_ahead_.at(op.site);
   } else if (speculates_ && op.restarts) {
     results = fast(restart());
   } else {

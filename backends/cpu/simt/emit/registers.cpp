@@ -36,6 +36,7 @@ const Value& Emitter::read(int reg) {
     }
     return invariants_.at(reg);
   }
+  const Val origin = origin_of(reg);
   const auto [found, is_new] = values_.try_emplace(reg);
   Value& value = found->second;
   if (!is_new) return value;
@@ -48,6 +49,7 @@ const Value& Emitter::read(int reg) {
       (std::ssize(value.bases) < geometry_.rows() ? value.bases : value.indices).push_back(part);
     }
   }
+  if (origin) value.bases[0] = origin + value.bases[0];
   return value;
 }
 
@@ -70,6 +72,7 @@ void Emitter::write(int reg, Value value, bool is_signed) {
   value.shape = info.shape;
   if (info.crossing >= 0 && !info.invariant) {
     Vals parts = value.bases;
+    if (const Val origin = origin_of(reg)) parts[0] = parts[0] - origin;
     parts.append(value.indices);
     if (value.vector) parts.push_back(value.vector);
     if (std::ranges::binary_search(blended_, reg))
@@ -173,10 +176,12 @@ Value Emitter::thread_number_field(const std::function<Val(Val)>& of_number, int
                                    bool by_rows) {
   const Val gang = at_start([&] { return gang_index(); });
   // Knowing the range lets LLVM drop most checks on shared memory.
-  llvm::cast<llvm::LoadInst>(static_cast<llvm::Value*>(gang))
-      ->setMetadata(llvm::LLVMContext::MD_range,
-                    llvm::MDBuilder(b_.getContext())
-                        .createRange(llvm::APInt(32, 0), llvm::APInt(32, geometry_.gangs)));
+  if (!speculates_) {
+    llvm::cast<llvm::LoadInst>(static_cast<llvm::Value*>(gang))
+        ->setMetadata(llvm::LLVMContext::MD_range,
+                      llvm::MDBuilder(b_.getContext())
+                          .createRange(llvm::APInt(32, 0), llvm::APInt(32, geometry_.gangs)));
+  }
   const Val first = gang * lanes_;
   if (!by_rows)
     return Value::of_vector(

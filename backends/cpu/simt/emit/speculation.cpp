@@ -1,7 +1,9 @@
 // What the code for single threads does at the places that find_speculation has marked.
 #include <llvm/IR/PatternMatch.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 #include "backends/cpu/simt/emit/emitter.hpp"
+#include "core/base/numbers.hpp"
 
 namespace gpulib::cpu::simt {
 
@@ -11,6 +13,11 @@ llvm::BasicBlock* Emitter::restart() {
   b_.SetInsertPoint(restart_ = b_.block());
   b_.CreateRet(b_.getInt32(restarted));
   return restart_;
+}
+
+Val Emitter::origin_of(int reg) {
+  const int origin = plan_.registers[reg].origin;
+  return speculates_ && origin >= 0 ? read(origin).bases[0] : Val();
 }
 
 // This code never moves the window, so an element of a fixed array needs only its index compared.
@@ -35,18 +42,58 @@ Val Emitter::within_fixed_window(const Op& op, Val address) {
   }
   llvm::Instruction* array = nullptr;
   llvm::Value* index = nullptr;
-  uint64_t scale = 0;
-  const bool is_element =
-      match(static_cast<llvm::Value*>(address),
-            m_Add(m_Instruction(array), m_Mul(m_Value(index), m_ConstantInt(scale)))) &&
-      array->getParent()->isEntryBlock() && scale > 0;
-  if (!is_element) return less(address - first, places);
-  return less(b_.wrap(index), once([&] {
-                const Val lead = b_.wrap(array) - first;
+  if (!match(static_cast<llvm::Value*>(address), m_Add(m_Instruction(array), m_Value(index))) ||
+      !array->getParent()->isEntryBlock())
+    return less(address - first, places);
+  int64_t scale = 1;
+  llvm::Value* element = nullptr;
+  if (llvm::ConstantInt* size = nullptr;
+      match(index, m_Mul(m_Value(element), m_ConstantInt(size))) && size->getSExtValue() > 0) {
+    index = element;
+    scale = size->getSExtValue();
+  }
+  const int64_t lowest = ceil_div(std::max<int64_t>(-op.offset, 0), scale);
+  return less(b_.wrap(index) - lowest, once([&] {
+                const Val lead = b_.wrap(array) + lowest * scale - first;
                 // Frozen, or LLVM would turn the one test back into two.
                 return b_.wrap(b_.CreateFreeze(
                     select(less(lead, places), (places - lead - 1) / scale + 1, lead.like(0))));
               }));
+}
+
+/// What a thread `ahead` of the running one would load, or else anything, if that is out of range.
+Vals Emitter::load_for_thread(const Op& op, llvm::Instruction* where, int ahead) {
+  const llvm::IRBuilderBase::InsertPointGuard guard(b_);
+  b_.SetInsertPoint(where);
+  const llvm::SaveAndRestore start(gang_start_, where);
+  const llvm::SaveAndRestore index(index_variable_, b_.spill(gang_index() + ahead));
+  const llvm::SaveAndRestore invariants(invariants_, {});
+  const Val address = read(op.inputs[0].reg).bases[0].resize(64);
+  const Val pointer = select(within_range(op, address), host_pointer(op, address), worker_);
+  Vals values;
+  for (int i = 0; i < op.element_count(); ++i) {
+    // Volatile, or LLVM would move it down to where it is used.
+    values.push_back(b_.wrap(b_.CreateAlignedLoad(
+        element_type(op), b_.offset(pointer, int64_t{i} * op.type.bytes()), llvm::Align(1), true)));
+  }
+  return values;
+}
+
+// Nothing orders such a load after the stores of another thread, so it may overtake them.
+void Emitter::emit_loads_ahead() {
+  llvm::Instruction* entry = dispatch_->getFunction()->getEntryBlock().getTerminator();
+  const llvm::IRBuilderBase::InsertPointGuard guard(b_);
+  for (const Op* op : plan_.sites) {
+    if (!op->loads_ahead) continue;
+    const Vals first = load_for_thread(*op, entry, 0), next = load_for_thread(*op, dispatch_, 1);
+    for (size_t i = 0; i < first.size(); ++i) {
+      b_.SetInsertPoint(entry);
+      const Val held = b_.spill(first[i]);
+      b_.SetInsertPoint(dispatch_);
+      loaded_ahead_[op->site].push_back(b_.load(first[i].type(), held));
+      b_.store(next[i], held);
+    }
+  }
 }
 
 // How often a remainder loop turns is often a coin toss for the processor. So the loop's longest
