@@ -34,13 +34,20 @@ Accumulators::Accumulators(Heap& heap, const gpulib_program_run& run, const gpul
     if (!(run.reduced >> d & 1)) strides_[d] = std::exchange(points_, points_ * run.extents[d]);
   }
   buffer_ = heap.allocate(split_stride() * splits * size_of(type_));
+}
+
+void Accumulators::start(const PatchOperand& place, int64_t rows, int64_t columns) const {
   visit_wide(type_, [&]<typename Total>(Total) {
-    const auto identity = from_bits<Total>(identity_bits(output.combine, type_));
-    parallel_ranges(split_stride() * splits, points_ * splits >= parallel_totals,
-                    [&](int64_t begin, int64_t end) {
-                      std::fill_n(pointer_to<Total>(buffer_->address()) + begin, end - begin,
-                                  identity);
-                    });
+    const auto identity = from_bits<Total>(identity_bits(output_.combine, type_));
+    for (int64_t row = 0; row < (place.row_stride == 0 ? 1 : rows); ++row) {
+      Total* totals = pointer_to<Total>(place.start) + row * place.row_stride;
+      if (place.column_stride == 1) {
+        std::fill_n(totals, columns, identity);
+      } else {
+        for (int64_t column = 0; column < (place.column_stride == 0 ? 1 : columns); ++column)
+          totals[column * place.column_stride] = identity;
+      }
+    }
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <boost/container/small_vector.hpp>
 
+#include "backends/cpu/array/patch.hpp"
 #include "backends/cpu/heap.hpp"
 #include "core/base/numbers.hpp"
 #include "core/device/primitives.hpp"
@@ -18,6 +19,8 @@ class Accumulators {
   gpulib_operand operand() const { return {buffer_->address(), 0, 0, strides_.data()}; }
   /// In elements. Each split starts on a cache line, unless they are too small for that to matter.
   int64_t split_stride() const { return points_ < 64 ? points_ : round_up(points_, 16); }
+  /// Each patch's part must be started before its first use, and is then in the right cache.
+  void start(const PatchOperand& place, int64_t rows, int64_t columns) const;
   /// Folds the splits and stores the results.
   void finish() const;
 

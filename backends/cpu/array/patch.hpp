@@ -12,13 +12,14 @@ namespace gpulib::cpu {
 struct PatchOperand {
   int64_t start;  ///< an address; for an index operand, a position
   int64_t row_stride, column_stride;
+  int64_t bytes_ahead;  ///< how far to prefetch, for Totals::by_column
 };
 
-/// A reduction's output operand is an array of accumulators, which the patch folds into.
+/// `group` is for Totals::by_column: how many rows to fold before the totals go back to memory.
 using PatchFunction = void(const PatchOperand* operands, const uint64_t* scalars, int64_t rows,
-                           int64_t columns);
+                           int64_t columns, int64_t group);
 
-inline constexpr int max_shuffled_stride = 4;
+inline constexpr int max_shuffled_stride = 4, prefetch_bytes = 4096;
 
 /// From -1 to max_shuffled_stride, the stride itself.
 enum class Step : int8_t {
@@ -29,9 +30,19 @@ enum class Step : int8_t {
   streaming  ///< unit, and too large to be worth caching
 };
 
-/// How each operand moves from column to column.
-using Steps = boost::container::small_vector<Step, 16>;
+/// Which totals a patch of a reduction has. For those by row, an output's step and column stride
+/// lead from one row's total to the next.
+enum class Totals : uint8_t { none, one, by_row, by_column };
 
-void emit_patch(Builder& builder, const gpulib_program& program, const Steps& steps);
+/// What a patch is specialised for, besides its program.
+struct PatchVariant {
+  int max_columns;  ///< a power of two, for short rows
+  Totals totals;
+  /// The totals are the results. Otherwise outputs are accumulators, which the patch folds into.
+  bool is_final;
+  boost::container::small_vector<Step, 16> steps;  ///< how each operand moves from column to column
+};
+
+void emit_patch(Builder& builder, const gpulib_program& program, const PatchVariant& variant);
 
 }  // namespace gpulib::cpu

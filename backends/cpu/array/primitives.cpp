@@ -10,13 +10,6 @@ namespace intrinsic = llvm::Intrinsic;
 
 int bit_width(DType type) { return type == GPULIB_BOOL ? 1 : 8 * size_of(type); }
 
-Val emit_cast(Val value, DType from, DType to) {
-  if (to == GPULIB_BOOL) return not_equal(value, 0);
-  if (is_floating(to)) return value.to_float(bit_width(to), is_signed(from));
-  return is_floating(from) ? value.to_integer(bit_width(to), is_signed(to))
-                           : value.resize(bit_width(to), is_signed(from));
-}
-
 Val emit_integer_power(Val base, Val exponent) {
   Builder& builder = base.builder();
   llvm::BasicBlock *before = builder.GetInsertBlock(), *loop = builder.block(),
@@ -98,10 +91,6 @@ Val call_sleef(uint64_t function, const Vals& arguments) {
   return builder.load(x.type(), mended);
 }
 
-Val multiply_add(Val a, Val b, Val c) {
-  return target_isa() == Isa::sse2 ? a * b + c : a.call(intrinsic::fma, {b, c});
-}
-
 /// Frozen, or LLVM would join it with the test for NaN, and lose x86's own instruction for it.
 Val unless_nan(Val a, Val extreme) {
   return select(is_nan(a), a, a.wrap(a.builder().CreateFreeze(extreme)));
@@ -161,6 +150,17 @@ Val emit_math(uint64_t function, const Vals& arguments) {
 }
 
 }  // namespace
+
+Val emit_cast(Val value, DType from, DType to) {
+  if (to == GPULIB_BOOL) return not_equal(value, 0);
+  if (is_floating(to)) return value.to_float(bit_width(to), is_signed(from));
+  return is_floating(from) ? value.to_integer(bit_width(to), is_signed(to))
+                           : value.resize(bit_width(to), is_signed(from));
+}
+
+Val multiply_add(Val a, Val b, Val c) {
+  return target_isa() == Isa::sse2 ? a * b + c : a.call(intrinsic::fma, {b, c});
+}
 
 llvm::Type* value_type(Builder& builder, DType type) {
   return is_floating(type) ? builder.float_type(bit_width(type))

@@ -56,6 +56,34 @@ def test_wide_tables(shape):
         same(gp.argmax(x, axis=axis), host.argmax(axis))
 
 
+@pytest.mark.parametrize("columns", [7, 8, 9, 16, 17, 32, 33, 129, 959, 961, 2049, 20_001])
+def test_every_way_of_cutting_a_table(columns):
+    rng = np.random.default_rng(columns)
+    for rows in (2, 16, 17, 300_000 // columns + 18, 8_500_000 // columns):
+        host = rng.integers(-9, 10, (rows, columns), dtype=np.int8)
+        x = gp.asarray(host.astype(np.float32))
+        for axis, weights in enumerate((host[:, :1], host[:1])):
+            results = gp.sum(x * gp.asarray(weights), axis=axis), gp.min(x - 1, axis=axis)
+            same(results[0], (host * weights).sum(axis).astype(np.float32))
+            same(results[1], host.min(axis) - np.float32(1))
+            same(gp.argmax(x[:, 1:], axis=axis), host[:, 1:].argmax(axis))
+            same(gp.any(x[::-1, ::2] == 9, axis=axis), (host[::-1, ::2] == 9).any(axis))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_random_views_and_axes(seed):
+    rng = np.random.default_rng(seed)
+    shape = rng.permutation([*rng.choice([2, 5, 8, 19], 2), rng.choice([3, 40, 1100]), 17])
+    host = rng.integers(-99, 99, shape, dtype=np.int32)
+    cut, order = (
+        tuple(slice(None, None, rng.choice([1, 1, -1, 2])) for _ in shape),
+        rng.permutation(4),
+    )
+    x, host = gp.permute_dims(gp.asarray(host)[cut], order.tolist()), host[cut].transpose(order)
+    for axes in subsets(4):
+        same(gp.sum(x, axis=axes), host.sum(axes))
+
+
 def test_nan_and_ties():
     nan = np.nan
     for values, least, skipping in (([3, nan, 1], nan, 1.0), ([nan], nan, nan)):

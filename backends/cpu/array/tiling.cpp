@@ -1,0 +1,134 @@
+#include "backends/cpu/array/tiling.hpp"
+
+#include <algorithm>
+
+#include "core/base/numbers.hpp"
+#include "core/device/iteration.hpp"
+
+namespace gpulib::cpu {
+namespace {
+
+// In units of one element of a simple program.
+constexpr int64_t patch_work = 1 << 14, parallel_work = 1 << 16, max_reduced_work = 1 << 18;
+constexpr int64_t max_cached_points = 1 << 23, points_ahead = 1024;
+constexpr int64_t short_row = 8, medium_row = 128, long_row = 2048, max_accumulated_row = 1 << 14;
+constexpr int64_t transposed_columns = 64, gathering_columns = 64, gathering_rows = 64;
+constexpr int64_t few_rows = 16, min_group = 4, concurrent_rows = 8;
+constexpr int64_t strip_columns = 64, min_strips = 15;
+constexpr int64_t wanted_tasks = 128, min_terms_per_split = 64;
+
+int64_t work_per_element(const gpulib_program& program) {
+  int64_t eighths = 8;
+  for (const gpulib_instruction& instruction : instructions_of(program)) {
+    eighths += instruction.op == GPULIB_OP_MATH || instruction.op == GPULIB_OP_GATHER ||
+                       instruction.op == GPULIB_OP_DIV
+                   ? 24
+                   : 1;
+  }
+  return eighths / 8;
+}
+
+}  // namespace
+
+Tiling::Tiling(const gpulib_program_run& run)
+    : row(run.rank - 2),
+      column(run.rank - 1),
+      tiles(run.extents, run.extents + run.rank),
+      run_(run),
+      points_(Subspace(run, ~0U).size()),
+      work_(work_per_element(*run.program)),
+      is_ordered_(run.program->outputs[0].combine == GPULIB_OP_SELECT) {
+  const int64_t elements = choose_columns();
+  if (totals() == Totals::by_column) choose_group(elements);
+  if (row >= 0) {
+    rows = std::min(run.extents[row], round_up(std::max<int64_t>(elements / columns, 1), group));
+    tiles[row] = ceil_div(run.extents[row], rows);
+  }
+  tiles[column] = ceil_div(run.extents[column], columns);
+  if (run.reduced == 0) return;
+  const gpulib_program_run patches = tiled();
+  splits = std::min({Subspace(patches, run.reduced).size(),
+                     ceil_div(choose_task_count(), Subspace(patches, ~run.reduced).size()),
+                     ceil_div(Subspace(run, run.reduced).size(), min_terms_per_split)});
+}
+
+Totals Tiling::totals() const {
+  if (!is_reduction(*run_.program)) return Totals::none;
+  if (!reduces(column)) return Totals::by_column;
+  return row < 0 || reduces(row) ? Totals::one : Totals::by_row;
+}
+
+bool Tiling::is_final() const {
+  const bool folds_groups = totals() == Totals::by_column && reduces(row) && group < rows;
+  return Subspace(tiled(), run_.reduced).size() == 1 && !folds_groups;
+}
+
+bool Tiling::is_parallel() const { return points_ * work_ >= parallel_work && !is_ordered_; }
+
+gpulib_program_run Tiling::tiled() const {
+  gpulib_program_run result = run_;
+  result.extents = tiles.data();
+  return result;
+}
+
+int64_t Tiling::choose_columns() {
+  const bool may_reorder = row >= 0 && !is_ordered_;
+  if (may_reorder && run_.extents[column] < short_row && run_.extents[row] > run_.extents[column])
+    std::swap(row, column);
+  // A reduction does so little for each byte that starting patches shows in its time.
+  const int64_t work = run_.reduced == 0
+                           ? patch_work
+                           : std::clamp(points_ / wanted_tasks, patch_work, max_reduced_work);
+  int64_t elements = std::max<int64_t>(work / work_ / 64, 1) * 64;
+  columns = std::min(run_.extents[column], elements);
+  const std::span operands(run_.operands, run_.program->operand_count);
+  for (int d = run_.rank - 1; d >= 0 && may_reorder; --d) {
+    // An operand that is contiguous down the columns is read in blocks that stay in the cache.
+    const bool transposed = std::ranges::any_of(operands, [&](const gpulib_operand& operand) {
+      return operand.address != 0 && std::abs(operand.strides[column]) > 1 &&
+             std::abs(operand.strides[d]) == 1;
+    });
+    if (!transposed) continue;
+    row = d;
+    columns = std::min(columns, run_.extents[d] < short_row ? long_row : transposed_columns);
+    break;
+  }
+  // A compact tile tends to gather from a compact region.
+  if (may_reorder && run_.extents[row] >= gathering_rows && has_gather(*run_.program)) {
+    columns = std::min(columns, gathering_columns);
+    elements = std::max(elements, columns * gathering_rows);
+  }
+  if (run_.reduced != 0 && !reduces(column))
+    columns = std::min(columns, std::clamp(work / 16, long_row, max_accumulated_row));
+  return elements;
+}
+
+void Tiling::choose_group(int64_t elements) {
+  const int64_t height = reduces(row) ? run_.extents[row] : 1;
+  const bool is_cached = points_ < max_cached_points;
+  if (height > few_rows && is_cached && run_.extents[column] >= min_strips * strip_columns) {
+    // Whole strips need no accumulators, which are slow to pass between cores.
+    columns = std::min(columns, round_up(std::max<int64_t>(elements / height, 1), strip_columns));
+    group = height;
+    rows_ahead = concurrent_rows;
+  } else if (columns >= long_row) {
+    group = height <= few_rows ? height : concurrent_rows;
+    columns_ahead = points_ahead / std::min(group, min_group);
+  } else {
+    // Memory is fastest when it is read in order.
+    const int64_t wanted =
+        is_cached || columns <= medium_row ? std::max(points_ahead / columns, min_group) : 1;
+    group = height <= few_rows ? height : wanted;
+    rows_ahead = round_up(ceil_div(points_ahead, columns), group);
+  }
+}
+
+/// More tasks end closer together, but each split has accumulators of its own to fill and fold.
+int64_t Tiling::choose_task_count() const {
+  if (Subspace(run_, ~run_.reduced).size() == 1) return wanted_tasks * 4;
+  if (reduces(column) || columns < medium_row) return wanted_tasks;
+  const int64_t most = columns >= long_row && work_ == 1 ? wanted_tasks / 2 : wanted_tasks;
+  return std::min(ceil_div(points_ * work_, parallel_work) + 1, most);
+}
+
+}  // namespace gpulib::cpu

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "backends/cpu/array/patch.hpp"
+
+namespace gpulib::cpu {
+
+/// How a run is cut into patches. It depends only on the run's shape, so a reduction gives the same
+/// bits on any number of threads.
+class Tiling {
+ public:
+  explicit Tiling(const gpulib_program_run& run);
+
+  Totals totals() const;
+  /// Whether every result comes from one patch, in one go.
+  bool is_final() const;
+  bool is_parallel() const;
+  /// The run, with a point for each patch.
+  gpulib_program_run tiled() const;
+
+  int row = 0, column = 0;  ///< dimensions; there is no row dimension at rank 1
+  int64_t rows = 1, columns = 1;
+  int64_t splits = 1;  ///< tasks that share the patches of one total
+  // For totals by column: the rows that are folded at a time, and where to prefetch.
+  int64_t group = 1, rows_ahead = 0, columns_ahead = 0;
+  boost::container::small_vector<int64_t, 8> tiles;  ///< patches along each dimension
+
+ private:
+  bool reduces(int dimension) const { return dimension >= 0 && run_.reduced >> dimension & 1; }
+  /// Returns the wanted number of elements in a patch.
+  int64_t choose_columns();
+  void choose_group(int64_t elements);
+  int64_t choose_task_count() const;
+
+  const gpulib_program_run& run_;
+  int64_t points_, work_;
+  bool is_ordered_;
+};
+
+}  // namespace gpulib::cpu
