@@ -13,7 +13,7 @@ namespace {
 
 constexpr int packet_bytes = 16;
 // Longer programs are bound by arithmetic, and compile in proportion to their width.
-constexpr int max_wide_instructions = 96, max_unrolled_size = 384;
+constexpr int max_wide_instructions = 96, max_unrolled_size = 384, max_unrolled_accesses = 32;
 constexpr int size_of_function = 16;
 // Enough blocks of a reduction to fill each multiprocessor several times over.
 constexpr int blocks_per_processor = 16;
@@ -53,7 +53,11 @@ Variant choose_variant(const gpulib_program_run& run) {
     }
     variant.steps.push_back(step);
   }
-  if (!variant.adjacent) std::ranges::replace(variant.steps, Step::packet, Step::unit);
+  if (variant.adjacent) return variant;
+  std::ranges::replace(variant.steps, Step::packet, Step::unit);
+  const int64_t accesses = std::ranges::count(variant.steps, Step::unit) +
+                           2 * std::ranges::count(variant.steps, Step::general);
+  while (variant.width > 4 && variant.width * accesses > max_unrolled_accesses) variant.width /= 2;
   return variant;
 }
 

@@ -5,36 +5,11 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <map>
 
+#include "backends/cuda/prelude.hpp"
 #include "backends/cuda/value_source.hpp"
 
 namespace gpulib::cuda {
 namespace {
-
-// It includes nothing: one libcu++ header would multiply the compile time by ten.
-constexpr std::string_view prelude = R"(
-typedef long long i64;
-typedef unsigned long long u64;
-template <class T, int N> struct alignas(sizeof(T) * N) Pack { T v[N]; };
-template <class T, class F> __device__ T bit_cast(F from) { T to; memcpy(&to, &from, sizeof to); return to; }
-template <class T> __device__ T least(T a, T b) { return a < b || a != a ? a : b; }
-template <class T> __device__ T greatest(T a, T b) { return a > b || a != a ? a : b; }
-// CUDA's hypot overflows at the largest double even where the other side is too small to count.
-__device__ double careful_hypot(double a, double b) {
-  const double larger = fmax(fabs(a), fabs(b));
-  return fmin(fabs(a), fabs(b)) < 1e-9 * larger ? larger : hypot(a, b);
-}
-// Returns rest % extent, and leaves the quotient in rest.
-__device__ i64 take_digit(i64& rest, i64 extent) {
-  const i64 all = rest;
-  rest = (all | extent) >> 32 ? all / extent : (i64)((unsigned)all / (unsigned)extent);
-  return all - rest * extent;
-}
-__device__ u64 power(u64 base, u64 exponent) {
-  u64 result = 1;
-  for (; exponent; exponent >>= 1, base *= base) if (exponent & 1) result *= base;
-  return result;
-}
-)";
 
 class KernelWriter {
  public:
@@ -138,26 +113,37 @@ class KernelWriter {
                   : "column + k * step";
   }
 
+  bool is_read_once(int operand) const {
+    return variant_.steps[operand] == Step::none && role_of(program_, operand) == Role::loaded;
+  }
+
   /// Moves the thread's elements of each operand in this role between memory and registers.
   void transfer(Role role) {
-    const auto move = [&](std::string_view guard, bool packets) {
-      for (int i = 0; i < program_.operand_count; ++i) {
-        if (role_of(program_, i) != role) continue;
-        const bool whole = packets && variant_.steps[i] == Step::packet;
-        std::string memory =
-            whole ? text("*(decltype(x{0})*)(p{0} + column)", i) : text("p{}[{}]", i, along_row(i));
-        std::string registers = text("x{}{}", i, whole ? "" : ".v[k]");
-        if (role == Role::stored) std::swap(memory, registers);
-        line("{}{} = {};",
-             whole ? "" : text("_Pragma(\"unroll\") for (int k = 0; k < W; ++k) {}", guard),
-             registers, memory);
-      }
+    std::string packets, singles, last_ones, copies, copies_back;
+    const auto move = [&](std::string_view registers, std::string_view memory) {
+      return role == Role::stored ? text("{} = {};\n", memory, registers)
+                                  : text("{} = {};\n", registers, memory);
     };
-    line("if (full) {{");
-    move("", true);
-    line("}} else {{");
-    move("if (column + k * step < n) ", false);
-    line("}}");
+    for (int i = 0; i < program_.operand_count; ++i) {
+      if (role_of(program_, i) != role || is_read_once(i)) continue;
+      const std::string element = text("p{}[{}]", i, along_row(i));
+      if (variant_.steps[i] == Step::packet) {
+        packets += move(text("x{}", i), text("*(decltype(x{0})*)(p{0} + column)", i));
+      } else {
+        singles += move(text("x{}.v[k]", i), element);
+      }
+      last_ones += move(text("y{}.v[k]", i), element);
+      copies += text("auto y{0} = x{0};\n", i);
+      copies_back += text("x{0} = y{0};\n", i);
+    }
+    line("if (full) {{\n{}_Pragma(\"unroll\") for (int k = 0; k < W; ++k) {{\n{}}}", packets,
+         singles);
+    // Only one thread in a row has part of a packet. A real loop, over copies that may live in
+    // memory, compiles much sooner than a long unrolled one.
+    line("}} else {{\n{}_Pragma(\"unroll{}\") for (int k = 0; k < W; ++k)", copies,
+         variant_.adjacent && variant_.width > 4 ? " 1" : "");
+    line("if (column + k * step < n) {{\n{}}}\n{}}}", last_ones,
+         role == Role::loaded ? copies_back : "");
   }
 
   /// The program for the thread's elements; A reduction's totals are indexed by `slot`.
@@ -168,8 +154,11 @@ class KernelWriter {
       if (role == Role::reduced) continue;
       line("const auto p{} = {};", i,
            row_start(i, role == Role::gathered || role == Role::scattered ? 0 : ~0U));
-      if (role == Role::loaded || role == Role::stored)
+      if (is_read_once(i)) {
+        line("const auto x{0} = *p{0};", i);
+      } else if (role == Role::loaded || role == Role::stored) {
         line("Pack<{}, W> x{} = {{}};", memory_type(i), i);
+      }
     }
     transfer(Role::loaded);
     line("_Pragma(\"unroll\") for (int k = 0; k < W; ++k) {{");
@@ -203,8 +192,8 @@ class KernelWriter {
     if (i != sine && i != cosine)
       line("const auto v{} = v{};", i, own.slot == GPULIB_MATH_sin ? sine : cosine);
     if (i == std::min(sine, cosine))
-      line("{0} v{1}, v{2}; sincos{3}(v{4}, &v{1}, &v{2});", type_name(own.type), sine, cosine,
-           own.type == GPULIB_FLOAT32 ? "f" : "", own.arguments[0]);
+      line("{0} v{1}, v{2}; sine_and_cosine(v{3}, &v{1}, &v{2});", type_name(own.type), sine,
+           cosine, own.arguments[0]);
     return true;
   }
 
@@ -218,7 +207,8 @@ class KernelWriter {
       case GPULIB_OP_SCALAR:
         return text("bit_cast<{}>(a.w[{}])", type_name(instruction.type), words_.scalar(operand));
       case GPULIB_OP_INDEX: return text("p{} + {}", operand, along_row(operand));
-      case GPULIB_OP_LOAD: return text("x{}.v[k]{}", operand, part());
+      case GPULIB_OP_LOAD:
+        return text("x{}{}{}", operand, is_read_once(operand) ? "" : ".v[k]", part());
       case GPULIB_OP_GATHER:
         return text("p{}[inside ? v{} : 0]{}", operand, instruction.arguments[0], part());
       default: return computed_value(program_, instruction);

@@ -73,6 +73,8 @@ std::string binary_value(int op, DType type, std::string_view a, std::string_vie
 std::string math_name(const gpulib_instruction& instruction) {
   if (instruction.slot == GPULIB_MATH_hypot && instruction.type == GPULIB_FLOAT64)
     return "careful_hypot";
+  if (instruction.type == GPULIB_FLOAT32 && instruction.slot == GPULIB_MATH_sin) return "sine";
+  if (instruction.type == GPULIB_FLOAT32 && instruction.slot == GPULIB_MATH_cos) return "cosine";
   return text("{}{}", math_functions[instruction.slot].name,
               instruction.type == GPULIB_FLOAT32 ? "f" : "");
 }

@@ -216,6 +216,20 @@ def test_integers_of_any_types_compare_exactly():
 
 
 @pytest.mark.backends("cpu")
+def test_float32_sines_are_accurate_for_every_size_of_angle():
+    rng = np.random.default_rng(0)
+    anywhere = rng.integers(0, 0x7F800000, 200_000, np.uint32).view(np.float32)
+    near_zeros = (np.arange(1, 200_000) * (np.pi / 2)).astype(np.float32)
+    angles = np.concatenate([anywhere, -anywhere, near_zeros, -near_zeros])
+    for name in ("sin", "cos"):
+        exact = getattr(np, name)(angles.astype(float))
+        given = gp.to_numpy(getattr(gp, name)(gp.asarray(angles)))
+        errors = np.abs(given - exact) / np.spacing(np.abs(exact).astype(np.float32))
+        assert errors.max() <= (3.5 if str(gp.zeros(1).device).startswith("cpu") else 2)
+    special = gp.to_numpy(gp.sin(gp.asarray([-0.0, 0, np.inf, -np.inf, np.nan], dtype=gp.float32)))
+    assert str(special.tolist()) == "[-0.0, 0.0, nan, nan, nan]"
+
+
 def test_float32_powers_are_within_an_ulp_over_the_whole_range():
     rng = np.random.default_rng(0)
     base = np.exp2(rng.uniform(-1, 1, 100_000) * rng.choice([1e-5, 1, 140], 100_000).clip(max=127))
