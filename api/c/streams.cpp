@@ -1,5 +1,5 @@
 // Streams, events and waiting. Waits leave the device unlocked, so that other threads carry on.
-#include <set>
+#include <boost/container/flat_set.hpp>
 
 #include "api/c/call.hpp"
 
@@ -29,7 +29,7 @@ gpulib_status gpulib_evaluate(gpulib_array array) {
 
 gpulib_status gpulib_synchronize(gpulib_device device, const gpulib_array* arrays, int32_t count) {
   return entry([&] {
-    std::set<Context*> contexts;
+    boost::container::small_flat_set<Context*, 2> contexts;
     if (count == 0) {
       Call call;
       Context& context = call.device(device);

@@ -66,6 +66,14 @@ Layout common_frame(std::span<const Array* const> arrays) {
   return Layout::packed(shape);
 }
 
+CommonFrame::CommonFrame(std::span<const Array* const> arrays) : first_(*arrays[0]) {
+  const auto is_plain = [&](const Array* array) {
+    return &array->context() == &first_.context() && array->shape() == first_.shape() &&
+           array->layout.is_exactly_packed();
+  };
+  if (!std::ranges::all_of(arrays, is_plain)) broadcast_ = common_frame(arrays);
+}
+
 Array copy(const Array& x) {
   const Layout frame = Layout::packed(x.shape());
   return Array::pending(x.context(), frame, x.read(frame));

@@ -39,11 +39,30 @@ struct Array {
 /// The layout for an element-wise result: the broadcast shape, in the operands' memory order.
 Layout common_frame(std::span<const Array* const> arrays);
 
+/// Their common_frame, which is not copied if it is simply the layout of each.
+class CommonFrame {
+ public:
+  explicit CommonFrame(std::span<const Array* const> arrays);
+  CommonFrame(const CommonFrame&) = delete;
+  CommonFrame& operator=(const CommonFrame&) = delete;
+
+  Value read(const Array& array) const { return array.read(layout()); }
+  Array result(Value value) const {
+    return Array::pending(first_.context(), layout(), std::move(value));
+  }
+
+ private:
+  const Layout& layout() const { return broadcast_ ? *broadcast_ : first_.layout; }
+
+  const Array& first_;
+  std::optional<Layout> broadcast_;
+};
+
 /// `function(Value...)` of each element of the arrays, broadcast together. Lazy.
 template <typename Function, typename... Rest>
 Array map(Function function, const Array& first, const Rest&... rest) {
-  const Layout frame = common_frame(std::array{&first, &rest...});
-  return Array::pending(first.context(), frame, function(first.read(frame), rest.read(frame)...));
+  const CommonFrame frame(std::array{&first, &rest...});
+  return frame.result(function(frame.read(first), frame.read(rest)...));
 }
 
 /// A lazy, row-major copy.

@@ -66,7 +66,8 @@ Bounds analyse(const Node& node, int depth) {
   if (node.is_uniform()) return hull({as_double(node.slot, node.type)});
   if (node.kind == Node::Kind::index) return {0, static_cast<double>(node.slot) - 1};
   if (node.kind == Node::Kind::load && node.memory->bounds) return *node.memory->bounds;
-  if (node.kind == Node::Kind::load || node.kind == Node::Kind::fold || depth == max_depth)
+  if (node.kind == Node::Kind::load || node.kind == Node::Kind::fold ||
+      node.kind == Node::Kind::formula || depth == max_depth)
     return in_type(unbounded, node.type);
   if (node.kind != Node::Kind::primitive) return analyse(*node.arguments[0], depth + 1);
   return in_type(primitive_bounds(node, depth), node.type);

@@ -16,7 +16,9 @@ Expr leaf(Kind kind, DType type, Bits slot) {
 Expr branch(Kind kind, DType type, int op, const Expr& a, const Expr& b = {}, const Expr& c = {}) {
   NodePtr node = new Node(kind, type);
   node->op = op;
-  node->arguments = {a.node(), b.node(), c.node()};
+  node->arguments[0] = a.node();
+  node->arguments[1] = b.node();
+  node->arguments[2] = c.node();
   node->summarise();
   return Expr(std::move(node));
 }

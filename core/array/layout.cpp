@@ -7,6 +7,14 @@
 
 namespace gpulib {
 
+namespace {
+
+bool is_in_memory_order(const Dims& strides) {
+  return std::ranges::is_sorted(strides, {}, [](int64_t stride) { return -std::abs(stride); });
+}
+
+}  // namespace
+
 Layout Layout::packed(const Dims& shape) {
   Layout layout{shape, shape};
   int64_t stride = 1;
@@ -18,6 +26,7 @@ Layout Layout::packed(const Dims& shape) {
 }
 
 Layout Layout::packed_like(const Dims& shape, const Dims& model) {
+  if (is_in_memory_order(model)) return packed(shape);
   const Dims order = memory_order(model);
   return packed(Layout{shape, model}.permuted(order).shape).permuted(inverse_permutation(order));
 }
@@ -58,10 +67,10 @@ std::pair<int64_t, int64_t> Layout::extremes() const {
 }
 
 Layout Layout::permuted(const Dims& axes) const {
-  Layout result{{}, {}, offset};
-  for (const int64_t axis : axes) {
-    result.shape.push_back(shape[axis]);
-    result.strides.push_back(strides[axis]);
+  Layout result{axes, axes, offset};
+  for (size_t d = 0; d < axes.size(); ++d) {
+    result.shape[d] = shape[axes[d]];
+    result.strides[d] = strides[axes[d]];
   }
   return result;
 }
@@ -119,6 +128,7 @@ Dims axes_up_to(int count) {
 
 Dims memory_order(const Dims& strides) {
   Dims order = axes_up_to(static_cast<int>(strides.size()));
+  if (is_in_memory_order(strides)) return order;
   std::ranges::sort(order, {}, [&](int64_t d) { return std::pair(-std::abs(strides[d]), d); });
   return order;
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <boost/container/small_vector.hpp>
 #include <cstdint>
-#include <cstring>
 #include <optional>
 #include <string>
 
@@ -14,12 +13,15 @@ class Dims : public boost::container::small_vector<int64_t, 4> {
  public:
   using small_vector::small_vector;
   Dims() = default;
-  Dims(const Dims& other) : small_vector(other.size(), boost::container::default_init) {
-    if (size() <= static_capacity) {
-      std::memcpy(data(), other.data(), static_capacity * sizeof(int64_t));
-    } else {
-      std::ranges::copy(other, begin());
+  Dims(const Dims& other) : small_vector() {
+    if (other.size() > static_capacity) [[unlikely]] {
+      *this = other;
+      return;
     }
+    resize(other.size(), boost::container::default_init);
+    // Volatile keeps it word by word: a wider read of words just written stalls the processor.
+    const volatile int64_t* from = other.data();
+    for (int64_t& word : *this) word = *from++;
   }
   Dims& operator=(const Dims&) = default;
 

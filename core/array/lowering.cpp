@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/array/fold.hpp"
+#include "core/array/formula.hpp"
 #include "core/base/diagnostics.hpp"
 #include "core/base/hash.hpp"
 #include "core/runtime/dispatch.hpp"
@@ -116,6 +117,7 @@ int Lowering::lower(Node& node, int access) {
       const int position = lower(*node.arguments[1], access);
       return lower(*node.arguments[0], intern({{}, 0, position}));
     }
+    case Kind::formula: return expand(node, access);
     case Kind::primitive: break;
   }
   const auto argument = [&](int i) {
@@ -123,6 +125,32 @@ int Lowering::lower(Node& node, int access) {
   };
   const int a = argument(0), b = argument(1), c = argument(2);
   return emit(node.op, node.type, node.slot, a, b, c);
+}
+
+int Lowering::expand(const Node& node, int access) {
+  auto found = std::ranges::find_if(expansions_, [&](const Expansion& earlier) {
+    return earlier.access == access && earlier.node->formula == node.formula &&
+           earlier.node->arguments == node.arguments;
+  });
+  if (found == expansions_.end()) {
+    found = expansions_.insert(found, {&node, access, expanded_steps_.size()});
+    expanded_steps_.resize(expanded_steps_.size() + node.formula->steps().size(), -1);
+  }
+  return expand_step(Expansion(*found), node.formula->result(node.part));
+}
+
+int Lowering::expand_step(const Expansion& expansion, int index) {
+  if (index < 0) return -1;
+  const size_t place = expansion.first_step + index;
+  if (expanded_steps_[place] >= 0) return expanded_steps_[place];
+  const Formula::Step& step = expansion.node->formula->steps()[index];
+  const auto argument = [&](int i) { return expand_step(expansion, step.arguments[i]); };
+  const int a = argument(0), b = argument(1), c = argument(2);
+  const int result = step.kind == Formula::argument
+                         ? lower(*expansion.node->arguments[step.slot], expansion.access)
+                         : emit(step.kind == Kind::constant ? GPULIB_OP_CONSTANT : step.op,
+                                step.type, step.slot, a, b, c);
+  return expanded_steps_[place] = result;
 }
 
 int Lowering::load(const Node& node, int access) {

@@ -50,12 +50,20 @@ class Lowering {
     bool written = false;
     std::array<int, 2> loaded = {-1, -1};
   };
+  /// A use of a formula, which the nodes for its parts share.
+  struct Expansion {
+    const Node* node;
+    int access;
+    size_t first_step;  ///< in expanded_steps_
+  };
   static constexpr int own_position = 0, target_position = 1;
   static constexpr size_t usual_length = 384;
 
   int lower(const Expr& expr) { return expr ? lower(*expr.node(), own_position) : -1; }
   int lower(Node& node, int access);
   int lower_uncached(Node& node, int access);
+  int expand(const Node& node, int access);
+  int expand_step(const Expansion& expansion, int index);
   int load(const Node& node, int access);
   int position_value(int access);
   int through(int access, const Layout& view);
@@ -82,6 +90,8 @@ class Lowering {
   boost::container::small_vector<gpulib_output, 2> outputs_;
   boost::container::small_vector<Bits, 64> scalars_;
   std::vector<Intermediate> intermediates_;
+  boost::container::small_vector<Expansion, 16> expansions_;
+  boost::container::small_vector<int, usual_length> expanded_steps_;  ///< instructions, or -1
 };
 
 }  // namespace gpulib

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <atomic>
 
+#include "core/array/formula.hpp"
+
 namespace gpulib {
 namespace {
 
@@ -14,6 +16,11 @@ constexpr int max_weight = 1 << 20;
 /// its weight, and far more tightly than a sum does if it is built step by step.
 std::atomic<int64_t> weight_made;
 
+int own_weight(const Node& node) {
+  return node.kind == Node::Kind::formula ? node.formula->primitives_per_part()
+                                          : static_cast<int>(node.kind == Node::Kind::primitive);
+}
+
 int distinct_weight(Node& node, uint64_t visit) {
   if (std::exchange(node.visit, visit) == visit) return 0;
   // Code under a view or a take is generated again for each of them.
@@ -21,7 +28,7 @@ int distinct_weight(Node& node, uint64_t visit) {
   if (node.kind == Node::Kind::take) {
     return node.arguments[0]->weight + distinct_weight(*node.arguments[1], visit);
   }
-  int weight = 1;
+  int weight = own_weight(node);
   node.began = node.made;
   for (const NodePtr& argument : node.arguments) {
     if (!argument) break;
@@ -55,27 +62,34 @@ void Node::summarise() {
     awaits_fold = true;
     return;
   }
-  weight = kind == Kind::primitive ? 1 : 0;
-  costly = kind == Kind::take || op == GPULIB_OP_MATH || op == GPULIB_OP_DIV || op == GPULIB_OP_REM;
-  int added = weight;
-  began = made = weight_made.load(std::memory_order_relaxed);
+  // In locals, since the compiler must assume that an argument may be this node.
+  int total = own_weight(*this), added = total;
+  const int64_t now = weight_made.load(std::memory_order_relaxed);
+  int64_t first = now;
+  bool is_costly = kind == Kind::formula ? formula->is_costly()
+                                         : kind == Kind::take || op == GPULIB_OP_MATH ||
+                                               op == GPULIB_OP_DIV || op == GPULIB_OP_REM;
   for (const NodePtr& argument : arguments) {
     if (!argument) break;
-    weight = std::min(weight + argument->weight, max_weight);
-    if (kind != Kind::primitive || argument->kind <= Kind::fold) {
+    total += argument->weight;
+    if (kind < Kind::primitive || argument->kind <= Kind::fold) {
       added += argument->weight;
     } else {
-      began = std::min(began, argument->began);
+      first = std::min(first, argument->began);
     }
-    costly |= argument->costly;
+    is_costly |= argument->costly;
     evaluations = std::max(evaluations, argument->evaluations);
     reads_exposed |= argument->reads_exposed;
     awaits_fold |= argument->awaits_fold;
   }
   // An update that is lost to another device's thread only moves a cut.
-  weight_made.store(made + added, std::memory_order_relaxed);
+  weight_made.store(now + added, std::memory_order_relaxed);
+  total = std::min(total, max_weight);
   weight =
-      static_cast<int>(std::clamp<int64_t>(made + added - began, std::min(added, weight), weight));
+      static_cast<int>(std::clamp<int64_t>(now + added - first, std::min(added, total), total));
+  costly = is_costly;
+  made = now;
+  began = first;
 }
 
 uint64_t new_visit() {

@@ -11,6 +11,7 @@
 
 namespace gpulib {
 
+class Formula;
 class Storage;
 struct Node;
 /// Nodes are used only under their context's lock, so their counts need not be atomic.
@@ -33,14 +34,15 @@ struct Fold final : PendingWork {
 /// What a node stands for never changes, but once computed it turns into a load of the result.
 struct Node final : Counted<Node>, Recycled<Node> {
   enum class Kind : uint8_t {
-    constant,  ///< `slot`, compiled into the program
-    scalar,    ///< `slot`, passed when the program runs
-    index,     ///< the position itself, which is below `slot`
-    load,      ///< part `part` of `memory`, which holds `stored_type`
-    fold,      ///< the result of folding arguments[0] with `op`, as `fold` describes
-    view,      ///< arguments[0] at the position that `layout` gives
-    take,      ///< arguments[0] at the position arguments[1]
-    primitive  ///< `op` and `slot` of the arguments
+    constant,   ///< `slot`, compiled into the program
+    scalar,     ///< `slot`, passed when the program runs
+    index,      ///< the position itself, which is below `slot`
+    load,       ///< part `part` of `memory`, which holds `stored_type`
+    fold,       ///< the result of folding arguments[0] with `op`, as `fold` describes
+    view,       ///< arguments[0] at the position that `layout` gives
+    take,       ///< arguments[0] at the position arguments[1]
+    primitive,  ///< `op` and `slot` of the arguments
+    formula     ///< part `part` of `formula` of the arguments
   };
 
   Node(Kind kind, DType type) : kind(kind), type(type) {}
@@ -62,7 +64,8 @@ struct Node final : Counted<Node>, Recycled<Node> {
   /// The weight of all the nodes made before this one, and before the first that it computes.
   int64_t made = 0, began = INT64_MAX;
   Bits slot = 0;
-  std::array<NodePtr, 3> arguments;
+  std::array<NodePtr, 4> arguments;
+  const Formula* formula = nullptr;
   MemoryPtr memory;
   std::unique_ptr<Layout> layout;
   std::unique_ptr<Fold> fold;

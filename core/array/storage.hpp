@@ -5,7 +5,7 @@
 namespace gpulib {
 
 /// The flat contents that an array and its views share: in memory, or a pending expression.
-class Storage final : public PendingWork, public Counted<Storage> {
+class Storage final : public PendingWork, public Counted<Storage>, public Recycled<Storage> {
  public:
   Storage(Context& context, int64_t count, Value value);
   Storage(Context& context, int64_t count, DType dtype, MemoryPtr memory);

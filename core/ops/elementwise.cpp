@@ -1,8 +1,10 @@
 #include "core/ops/elementwise.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <boost/container/static_vector.hpp>
 
+#include "core/array/formula.hpp"
 #include "core/ops/creation.hpp"
 
 namespace gpulib {
@@ -40,38 +42,46 @@ DType working_type(Op op, DType promoted) {
   return operation.operands == Operands::truth ? GPULIB_BOOL : promoted;
 }
 
-/// Operands broadcast together.
-class Frame {
- public:
-  explicit Frame(std::span<const Operand> operands) {
-    boost::container::static_vector<const Array*, 3> arrays;
-    for (const Operand& operand : operands) {
-      if (operand.array) arrays.push_back(operand.array);
-    }
-    if (arrays.empty()) fail(GPULIB_ERROR_TYPE, "at least one operand must be an array");
-    context_ = &arrays[0]->context();
-    layout_ = &arrays[0]->layout;
-    const auto is_plain = [&](const Array* array) {
-      return &array->context() == context_ && array->shape() == layout_->shape &&
-             array->layout.is_exactly_packed();
-    };
-    if (!std::ranges::all_of(arrays, is_plain))
-      layout_ = &broadcast_.emplace(common_frame({arrays.data(), arrays.size()}));
+/// `y` is empty for a unary operation.
+Value compute(Op op, const Value& x, const Value& y = {}) {
+  const Operation& operation = table[static_cast<int>(op)];
+  const auto build = [&](const Value& a, const Value& b) {
+    return operation.unary ? operation.unary(a) : operation.binary(a, b);
+  };
+  // Never freed, since exit handlers may still compute.
+  static std::array<std::array<std::atomic<const Formula*>, dtype_count>, table.size()> formulas;
+  std::atomic<const Formula*>& known = formulas[static_cast<int>(op)][x.type()];
+  const Formula* formula = known;
+  if (!formula) {
+    auto recorded = std::make_unique<Formula>(x.type(), build);
+    if (known.compare_exchange_strong(formula, recorded.get())) formula = recorded.release();
   }
-  Frame(const Frame&) = delete;
-  Frame& operator=(const Frame&) = delete;
+  return formula->primitives_per_part() > 1 ? (*formula)(x, y) : build(x, y);
+}
+
+boost::container::static_vector<const Array*, 3> arrays_among(std::span<const Operand> operands) {
+  boost::container::static_vector<const Array*, 3> arrays;
+  for (const Operand& operand : operands) {
+    if (operand.array) arrays.push_back(operand.array);
+  }
+  if (arrays.empty()) fail(GPULIB_ERROR_TYPE, "at least one operand must be an array");
+  return arrays;
+}
+
+/// Operands broadcast together.
+class Frame : public CommonFrame {
+ public:
+  explicit Frame(std::span<const Operand> operands) : Frame(arrays_among(operands)) {}
 
   Value read(const Operand& operand, DType type) const {
     if (!operand.array) return checked_parameter(type, operand.scalar);
     const Array& array = *operand.array;
-    return array.dtype() == type ? array.read(*layout_) : array.read(*layout_).cast(type);
+    return array.dtype() == type ? CommonFrame::read(array) : CommonFrame::read(array).cast(type);
   }
-  Array result(Value value) const { return Array::pending(*context_, *layout_, std::move(value)); }
 
  private:
-  Context* context_;
-  const Layout* layout_;
-  std::optional<Layout> broadcast_;
+  explicit Frame(const boost::container::static_vector<const Array*, 3>& arrays)
+      : CommonFrame({arrays.data(), arrays.size()}) {}
 };
 
 /// The operand's type; for an integer scalar that `promoted` cannot hold, one that can.
@@ -131,7 +141,7 @@ Array operate(Op op, std::span<const Operand> operands) {
   check_arity(op, std::ssize(operands));
   const Frame frame(operands);
   const DType type = working_type(op, result_type(operands));
-  if (operation.unary) return frame.result(operation.unary(frame.read(operands[0], type)));
+  if (operation.unary) return frame.result(compute(op, frame.read(operands[0], type)));
 
   if (op >= Op::eq && op <= Op::gteq) {
     const DType x_type = exact_type(operands[0], type), y_type = exact_type(operands[1], type);
@@ -144,7 +154,7 @@ Array operate(Op op, std::span<const Operand> operands) {
     if (auto power = build::known_power(x, operands[1].scalar))
       return frame.result(std::move(*power));
   }
-  return frame.result(operation.binary(x, frame.read(operands[1], type)));
+  return frame.result(compute(op, x, frame.read(operands[1], type)));
 }
 
 Array choose(const Array& condition, const Operand& if_true, const Operand& if_false) {

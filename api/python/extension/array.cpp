@@ -1,4 +1,4 @@
-// The Array class, apart from its operators.
+// The Array class, apart from its operators and quick methods.
 #include <array>
 
 #include "binding.hpp"
@@ -188,7 +188,6 @@ void bind_array(nb::module_& module, nb::class_<Array>& array) {
   delegate(array, "__rmatmul__", "reflected_matmul", "(self, other: Array, /) -> Array");
   delegate(array, "__imatmul__", "matmul_in_place", "(self, other: Array, /) -> Array");
   delegate(array, "__reduce__", "reduce_for_pickle", "(self) -> tuple[typing.Any, ...]");
-  delegate(array, "__copy__", "copy", "(self) -> Array");
   delegate(array, "__array_namespace__", "namespace",
            "(self, *, api_version: str | None = None) -> typing.Any");
   delegate(array, "__dlpack_device__", "dlpack_device", "(self) -> tuple[int, int]");
@@ -198,13 +197,7 @@ void bind_array(nb::module_& module, nb::class_<Array>& array) {
   delegate(array, "__array_function__", "array_function", anything + any);
   delegate(array, "to_device", "to_device",
            "(self, device: Device | str, /, *, stream: object = None) -> Array");
-  for (const char* name : {"copy", "astype", "reshape", "transpose", "sum", "prod", "mean", "min",
-                           "max", "argmin", "argmax", "all", "any"}) {
-    delegate(array, name, name, anything + "Array");
-  }
   delegate(array, "tolist", "to_list", "(self) -> typing.Any");
-  array.def_prop_ro("T",
-                    [](const Array& self) { return make(gpulib_transpose, self, nullptr, 0); });
   delegate_property(array, "mT", "matrix_transpose", "Array");
   delegate_property(array, "nbytes", "byte_count", "int");
   delegate_property(array, "__cuda_array_interface__", "cuda_array_interface",

@@ -135,6 +135,17 @@ Array make(Function function, const Args&... args) {
   return Array(query<gpulib_array>(function, args...));
 }
 
+/// Likewise, for the functions that announce their waits.
+template <typename Function, typename... Args>
+nb::object make_quickly(Function function, const Args&... args) {
+  gpulib_array result = 0;
+  call_quickly(function, args..., &result);
+  return to_object(Array(result));
+}
+
+/// From an integer or an iterable of integers.
+Dims to_dims(nb::handle given);
+
 nb::object from_dtype(gpulib_dtype dtype);
 /// None is GPULIB_NO_DTYPE.
 gpulib_dtype to_dtype(nb::handle dtype);
@@ -149,6 +160,7 @@ nb::object python_part(const char* module, const char* name);
 void bind_errors(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_array(nb::module_& module, nb::class_<Array>& array);
+void bind_methods(nb::module_& module, nb::class_<Array>& array);
 void bind_operations(nb::module_& module, nb::class_<Array>& array);
 void bind_subscripts(nb::class_<Array>& array);
 void bind_functions(nb::module_& module);

@@ -90,7 +90,10 @@ void bind_creation(nb::module_& m) {
     gpulib_array result = target;
     call(gpulib_copy, x, &result);
   });
-  m.def("cast", [](const Array& x, Object dtype) { return make(gpulib_cast, x, to_dtype(dtype)); });
+  m.def(
+      "cast",
+      [](const Array& x, Object dtype) { return make_quickly(gpulib_cast, x, to_dtype(dtype)); },
+      nb::sig("def cast(x: Array, dtype: object, /) -> Array"));
   m.def(
       "promote",
       [](const std::vector<Object>& dtypes, const std::vector<Object>& numbers) {
@@ -126,9 +129,12 @@ void bind_rearrangement(nb::module_& m) {
   });
   m.def("assign",
         [](const Array& target, Object source) { call(gpulib_assign, target, ValueOf(source)); });
-  m.def("select", [](const Array& condition, Object a, Object b) {
-    return make(gpulib_select, condition, ValueOf(a), ValueOf(b));
-  });
+  m.def(
+      "select",
+      [](const Array& condition, Object a, Object b) {
+        return make_quickly(gpulib_select, condition, ValueOf(a), ValueOf(b));
+      },
+      nb::sig("def select(condition: Array, a: object, b: object, /) -> Array"));
   m.def("shift", [](const Array& x, const Dims& shifts) {
     return make(gpulib_shift, x, shifts.data(), shifts.size());
   });
@@ -155,12 +161,6 @@ void bind_rearrangement(nb::module_& m) {
 void bind_algorithms(nb::module_& m) {
   using Axes = std::optional<Dims>;
   const auto axes = "axes"_a.none(), dtype = "dtype"_a.none();
-  m.def(
-      "reduce",
-      [](int kind, const Array& x, const Axes& over, bool keep, Object type) {
-        return make(gpulib_reduce, kind, x, listed(over), count_of(over), keep, to_dtype(type));
-      },
-      "kind"_a, "x"_a, axes, "keep"_a, dtype);
   m.def(
       "variance",
       [](const Array& x, const Axes& over, bool keep, double correction) {

@@ -156,6 +156,7 @@ NB_MODULE(_core, module) {
   array_type = reinterpret_cast<PyTypeObject*>(array.ptr());
   gpulib_set_wait_hook(QuickCall::before_waiting);
   bind_array(module, array);
+  bind_methods(module, array);
   bind_subscripts(array);
   bind_operations(module, array);
   bind_functions(module);

@@ -103,7 +103,7 @@ void add_operators(nb::class_<Array>& array, const std::string& name, const char
                });
 }
 
-/// Python's way to a method costs as much as the operation, so the commonest go round it.
+/// Python's way to a method costs as much as the operation, so binary operators go round it.
 template <binaryfunc PyNumberMethods::* slot>
 void add_shortcut(const char* function) {
   static const int32_t operation = operation_named(function);
@@ -164,6 +164,13 @@ void bind_operations(nb::module_& module, nb::class_<Array>& array) {
   add_shortcut<&PyNumberMethods::nb_subtract>("subtract");
   add_shortcut<&PyNumberMethods::nb_multiply>("multiply");
   add_shortcut<&PyNumberMethods::nb_true_divide>("divide");
+  add_shortcut<&PyNumberMethods::nb_floor_divide>("floor_divide");
+  add_shortcut<&PyNumberMethods::nb_remainder>("remainder");
+  add_shortcut<&PyNumberMethods::nb_and>("bitwise_and");
+  add_shortcut<&PyNumberMethods::nb_or>("bitwise_or");
+  add_shortcut<&PyNumberMethods::nb_xor>("bitwise_xor");
+  add_shortcut<&PyNumberMethods::nb_lshift>("bitwise_left_shift");
+  add_shortcut<&PyNumberMethods::nb_rshift>("bitwise_right_shift");
 }
 
 }  // namespace gpulib::python

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Iterable
 from typing import Any, Literal
 
 import numpy as np
 
 from . import _core, _exchange
-from ._core import Array, BadValueError, Device
+from ._core import Array, BadValueError, as_shape
 from ._types import DeviceLike, DType, float64, int64, result_type
 
 __all__ = [
@@ -33,12 +32,6 @@ __all__ = [
 
 Shape = int | Iterable[int]
 _ANY_DIAGONAL = 2**62
-
-
-def as_shape(shape: Any) -> list[int]:
-    if type(shape) is int:
-        return [shape]
-    return [*map(operator.index, shape if np.iterable(shape) else (shape,))]
 
 
 def as_number(value: Any, dtype: DType | None = None) -> Any:
@@ -110,29 +103,27 @@ def empty(shape: Shape, *, dtype: DType | None = None, device: DeviceLike = None
     return _core.allocate(device, float64 if dtype is None else dtype, as_shape(shape))
 
 
-def _like(x: Array, dtype: DType | None, device: DeviceLike) -> dict[str, Any]:
-    return {
-        "dtype": x.dtype if dtype is None else dtype,
-        "device": x.device if device is None else Device(device),
-    }
+def _like(x: Array, dtype: DType | None, device: DeviceLike) -> tuple[DeviceLike, DType, list[int]]:
+    return x.device if device is None else device, x.dtype if dtype is None else dtype, [*x.shape]
 
 
 def full_like(
     x: Array, /, fill_value: complex, *, dtype: DType | None = None, device: DeviceLike = None
 ) -> Array:
-    return full(x.shape, fill_value, **_like(x, dtype, device))
+    device, dtype, shape = _like(x, dtype, device)
+    return full(shape, fill_value, dtype=dtype, device=device)
 
 
 def zeros_like(x: Array, /, *, dtype: DType | None = None, device: DeviceLike = None) -> Array:
-    return zeros(x.shape, **_like(x, dtype, device))
+    return _core.full(*_like(x, dtype, device), 0.0)
 
 
 def ones_like(x: Array, /, *, dtype: DType | None = None, device: DeviceLike = None) -> Array:
-    return ones(x.shape, **_like(x, dtype, device))
+    return _core.full(*_like(x, dtype, device), 1.0)
 
 
 def empty_like(x: Array, /, *, dtype: DType | None = None, device: DeviceLike = None) -> Array:
-    return empty(x.shape, **_like(x, dtype, device))
+    return _core.allocate(*_like(x, dtype, device))
 
 
 def arange(

@@ -15,6 +15,7 @@ from ._types import int64
 
 __all__ = ["nonzero", "take", "take_along_axis", "where"]
 
+_OPERANDS = {Array, bool, int, float, complex}
 _MODES = {"raise": _core.INDEX_CHECK, "clip": _core.INDEX_CLIP, "wrap": _core.INDEX_WRAP}
 
 
@@ -168,8 +169,8 @@ def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
 def where(condition: Array, x1: Array | complex, x2: Array | complex, /) -> Array:
     if not isinstance(condition, Array):
         raise BadTypeError("the condition must be an array")
-    choices = [
-        x if type(x) in (Array, bool, int, float, complex) else asarray(x, device=condition.device)
-        for x in (x1, x2)
-    ]
-    return _core.select(condition, *choices)
+    return _core.select(
+        condition,
+        x1 if type(x1) in _OPERANDS else asarray(x1, device=condition.device),
+        x2 if type(x2) in _OPERANDS else asarray(x2, device=condition.device),
+    )

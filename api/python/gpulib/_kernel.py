@@ -12,8 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core, _exchange
-from ._core import Array, BadTypeError, BadValueError, Device
-from ._creation import as_shape
+from ._core import Array, BadTypeError, BadValueError, Device, as_shape
 from ._types import DeviceLike, DType
 
 __all__ = ["Kernel"]

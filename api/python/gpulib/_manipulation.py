@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from . import _core
-from ._core import Array, BadIndexError, BadValueError
-from ._creation import Shape, as_shape, asarray
+from ._core import Array, BadIndexError, BadValueError, as_shape
+from ._creation import Shape, asarray
 from ._types import Axes
 
 __all__ = [

@@ -9,20 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _manipulation, _types
+from . import _core, _types
 from ._core import Array, BadValueError, Device
-from ._creation import as_shape, asarray
+from ._creation import asarray
 from ._exchange import as_numpy, cuda_array_interface, dlpack, dlpack_device, placed, to_numpy
 from ._indexing import take
 from ._manipulation import matrix_transpose
 from ._numpy_protocols import array_function, array_ufunc
-from ._statistics import all, any, argmax, argmin, max, mean, min, prod, sum
 
 __all__ = [
-    "all",
-    "any",
-    "argmax",
-    "argmin",
     "array_function",
     "array_ufunc",
     "as_numpy",
@@ -30,11 +25,6 @@ __all__ = [
     "dlpack",
     "dlpack_device",
     "matrix_transpose",
-    "max",
-    "mean",
-    "min",
-    "prod",
-    "sum",
 ]
 
 _VERSIONS = (None, "2021.12", "2022.12", "2023.12", "2024.12")
@@ -91,26 +81,10 @@ def reduce_for_pickle(x: Array) -> tuple[Any, ...]:
     return sys.modules["gpulib"].asarray, (to_numpy(x),)
 
 
-def copy(x: Array, order: object = None) -> Array:
-    return _core.copy(x)
-
-
 def to_device(x: Array, device: Device | str, /, *, stream: object = None) -> Array:
     if stream is not None:
         raise BadValueError("to_device takes no stream")
     return placed(x, device, None)
-
-
-def astype(x: Array, dtype: _types.DType, *, copy: bool = True) -> Array:
-    return _core.cast(x, dtype) if copy else _types.astype(x, dtype, copy=False)
-
-
-def reshape(x: Array, *shape: Any) -> Array:
-    return _manipulation.reshape(x, shape[0] if len(shape) == 1 else shape)
-
-
-def transpose(x: Array, *axes: Any) -> Array:
-    return _core.transpose(x, as_shape(axes[0] if len(axes) == 1 else axes) or range(x.ndim)[::-1])
 
 
 def matmul(x: Array, other: Any) -> Any:

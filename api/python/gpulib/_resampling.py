@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from . import _core
-from ._core import Array
-from ._creation import Shape, as_shape
+from ._core import Array, as_shape
+from ._creation import Shape
 
 __all__ = ["congrid", "interpolate", "rebin"]
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import builtins
 
 from . import _core
-from ._core import Array, BadValueError, elementwise
-from ._creation import as_shape, full, linspace
+from ._core import Array, BadValueError, as_shape, elementwise
+from ._creation import full, linspace
 from ._manipulation import along, checked_axis, concat, flatten
 from ._types import Axes, DType
 
@@ -33,60 +33,56 @@ __all__ = [
 ]
 
 
-def _reduce(kind: int, x: Array, axis: Axes, keepdims: bool, dtype: DType | None = None) -> Array:
-    return _core.reduce(kind, x, None if axis is None else as_shape(axis), keepdims, dtype)
-
-
 def sum(
     x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
 ) -> Array:
-    return _reduce(_core.SUM, x, axis, keepdims, dtype)
+    return _core.reduce(_core.SUM, x, axis, dtype, keepdims)
 
 
 def prod(
     x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
 ) -> Array:
-    return _reduce(_core.PRODUCT, x, axis, keepdims, dtype)
+    return _core.reduce(_core.PRODUCT, x, axis, dtype, keepdims)
 
 
 def mean(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    return _reduce(_core.MEAN, x, axis, keepdims)
+    return _core.reduce(_core.MEAN, x, axis, None, keepdims)
 
 
 def min(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    return _reduce(_core.MIN, x, axis, keepdims)
+    return _core.reduce(_core.MIN, x, axis, None, keepdims)
 
 
 def max(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    return _reduce(_core.MAX, x, axis, keepdims)
+    return _core.reduce(_core.MAX, x, axis, None, keepdims)
 
 
 def nanmin(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    return _reduce(_core.NANMIN, x, axis, keepdims)
+    return _core.reduce(_core.NANMIN, x, axis, None, keepdims)
 
 
 def nanmax(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    return _reduce(_core.NANMAX, x, axis, keepdims)
+    return _core.reduce(_core.NANMAX, x, axis, None, keepdims)
 
 
 def argmin(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    return _reduce(_core.ARGMIN, x, axis, keepdims)
+    return _core.reduce(_core.ARGMIN, x, axis, None, keepdims)
 
 
 def argmax(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    return _reduce(_core.ARGMAX, x, axis, keepdims)
+    return _core.reduce(_core.ARGMAX, x, axis, None, keepdims)
 
 
 def all(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    return _reduce(_core.ALL, x, axis, keepdims)
+    return _core.reduce(_core.ALL, x, axis, None, keepdims)
 
 
 def any(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    return _reduce(_core.ANY, x, axis, keepdims)
+    return _core.reduce(_core.ANY, x, axis, None, keepdims)
 
 
 def count_nonzero(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    return _reduce(_core.COUNT_NONZERO, x, axis, keepdims)
+    return _core.reduce(_core.COUNT_NONZERO, x, axis, None, keepdims)
 
 
 def var(

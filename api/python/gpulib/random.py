@@ -6,8 +6,8 @@ import secrets
 import threading
 
 from . import _core
-from ._core import Array, BadValueError
-from ._creation import Shape, as_shape
+from ._core import Array, BadValueError, as_shape
+from ._creation import Shape
 from ._types import DeviceLike, DType, float64
 
 __all__ = ["Generator"]

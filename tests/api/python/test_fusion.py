@@ -20,6 +20,20 @@ def test_neighbouring_reductions_share_a_pass(axis, counted):
         same(result, expected)
 
 
+def test_one_formula_at_several_places_and_with_other_arguments():
+    def program(xp, z, k):
+        quotient, rest = z / (z + 100), k % 7
+        return (
+            quotient[1:].imag - quotient[:-1].real + ((z + 100) / (z + 200))[1:].imag,
+            rest + rest.T + k % 7 + k % 5 + (k // 7) % 7,
+        )
+
+    z, k = sample(99, "complex128"), sample((9, 9), "int32")
+    given, expected = program(gp, gp.asarray(z), gp.asarray(k)), program(np, z, k)
+    np.testing.assert_allclose(gp.to_numpy(given[0]), expected[0], atol=1e-14)
+    same(given[1], expected[1])
+
+
 def test_a_waiting_reduction_sees_its_input_as_it_was():
     def through_slice(a):
         a[1:3] = 9

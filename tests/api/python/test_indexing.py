@@ -113,3 +113,16 @@ def test_an_output_too_large_for_the_caches_at_any_alignment(dtype):
     x[:, 1:-1] = row
     assert gp.all(x[:, 1:-1] == row)
     assert not gp.any(x[:, :: side + 1])
+
+
+def test_methods_take_shapes_as_numpy_does():
+    host = np.arange(24, dtype=np.int32)
+    x = gp.asarray(host)
+    for shape in ((24,), (2, -1), ((2, 3, 4),), ([4, 6],), (np.array([3, 8]),), (np.int8(-1),)):
+        same(x.reshape(*shape), host.reshape(*shape))
+    for axes in ((), (1, 0, 2), ((2, 0, 1),)):
+        same(x.reshape(2, 3, 4).transpose(*axes), host.reshape(2, 3, 4).transpose(*axes))
+    assert x.astype(gp.int32, copy=False) is x
+    for duplicate in (x.copy(), x.astype(gp.int32)):
+        duplicate[0] = 9
+    same(x, host)

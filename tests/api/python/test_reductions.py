@@ -84,6 +84,22 @@ def test_random_views_and_axes(seed):
         same(gp.sum(x, axis=axes), host.sum(axes))
 
 
+@pytest.mark.parametrize("name", ["sum", "prod", "min", "max", "argmin", "argmax", "all", "any"])
+def test_methods_take_numpys_arguments(name):
+    host = sample((3, 4, 2), "int16")
+    ours, theirs = getattr(gp.asarray(host), name), getattr(host, name)
+    same(ours(), theirs())
+    same(ours(np.int8(1)), theirs(1))
+    same(ours(axis=-1, keepdims=True), theirs(axis=-1, keepdims=True))
+    if name in ("sum", "prod"):
+        same(ours((0, 2), gp.int32), theirs((0, 2), np.int32))
+        same(ours(()), theirs(()))
+    with pytest.raises(TypeError, match="float"):
+        ours(1.0)
+    with pytest.raises(ValueError, match="64 bits"):
+        ours(2**64)
+
+
 def test_nan_and_ties():
     nan = np.nan
     for values, least, skipping in (([3, nan, 1], nan, 1.0), ([nan], nan, nan)):

@@ -22,7 +22,8 @@ import libraries
 import numpy as np
 
 MAX_PRODUCT_SIDE = 4095
-QUEUED = ("x + y", "x * 2.0", "x < y", "xp.sin(x)", "x // y", "x.copy()", "x[1:]")
+QUEUED = ["x + y", "x * 2.0", "x < y", "xp.sin(x)", "x // y", "z / z", "xp.sum(x)"]
+QUEUED += ["x.astype(xp.float64)", "x.copy()", "xp.zeros(1)", "x[1:]"]
 ROUNDS, SECONDS_PER_TURN = 3, 0.03
 
 
@@ -139,15 +140,17 @@ def through_c(program: Path, size: int, names: list[str]) -> dict[str, float]:
 
 
 def time_queuing(ours: libraries.Library) -> None:
-    print(f"{'ns, 1 element':20}{'gpulib':>12}{'numpy':>12}")
+    print(f"{'ns, 1 element':22}{'gpulib':>12}{'numpy':>12}")
     for statement in QUEUED:
         timers = []
         for library in (ours, libraries.load("numpy")):
             x, y = (library.upload(np.ones(1, np.float32)) for _ in range(2))
-            timers.append(timeit.Timer(statement, globals={"xp": library.xp, "x": x, "y": y}))
+            z = library.upload(np.ones(1, np.complex64))
+            names = {"xp": library.xp, "x": x, "y": y, "z": z}
+            timers.append(timeit.Timer(statement, globals=names))
         rounds = [[timer.timeit(10_000) for timer in timers] for _ in range(25)]
         times = map(min, zip(*rounds, strict=True))
-        print(f"{statement:20}" + "".join(f"{best * 1e5:12.0f}" for best in times))
+        print(f"{statement:22}" + "".join(f"{best * 1e5:12.0f}" for best in times))
 
 
 def main() -> None:
