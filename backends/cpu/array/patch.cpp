@@ -8,6 +8,8 @@
 namespace gpulib::cpu {
 namespace {
 
+constexpr int max_repeated_instructions = 8;
+
 /// Two registers of the widest operand hide the latency of short programs; long ones need the room.
 int choose_lanes(const gpulib_program& program) {
   int widest = 1;
@@ -52,6 +54,9 @@ class PatchEmitter {
   }
 
  private:
+  /// What is known of the vector in hand.
+  enum class Fill : uint8_t { unknown, whole, part };
+
   struct Operand {
     Role role;
     Cursor cursor;
@@ -106,12 +111,28 @@ class PatchEmitter {
 
   /// Generates `access` twice: for a whole vector, with a null mask, and for a row's end.
   Vals with_mask(Val remaining, const std::function<Vals(Val)>& access) const {
+    if (fill_ == Fill::whole) return access({});
     if (is_always_masked()) return access(first_lanes(columns_, lanes_));
     // Rows that are not cut at a boundary all end alike, and their mask is computed once.
     const Val last = streamed_ < 0 ? columns_ % lanes_ : remaining;
+    if (fill_ == Fill::part) return access(first_lanes(last, lanes_));
     return b_.either(
         less_equal(remaining.like(lanes_), remaining), [&] { return access({}); },
         [&] { return access(first_lanes(last, lanes_)); });
+  }
+
+  /// A loop along a row, whose body returns its step.
+  void for_each_vector(const std::function<Val(Val)>& body) {
+    if (is_always_masked()) return void(body(zero_));
+    if (!is_reduction(program_) || program_.instruction_count > max_repeated_instructions)
+      return count_up(zero_, columns_, body);
+    // With a copy for the row's end, the loop has no branches, and conversions can load.
+    const Val end = columns_ - columns_ % lanes_;
+    const auto nothing = [] { return Vals(); };
+    fill_ = Fill::whole;
+    b_.either(not_equal(end, 0), [&] { return count_up(zero_, end, body), Vals(); }, nothing);
+    fill_ = Fill::part;
+    b_.either(not_equal(end, columns_), [&] { return body(end), Vals(); }, nothing);
   }
 
   Val emit_instruction(const gpulib_instruction& instruction, Val remaining) {
@@ -165,7 +186,6 @@ class PatchEmitter {
     }
   }
 
-  // The arithmetic is emitted once; only the accesses have a second form.
   void emit_vector(Val remaining) {
     for (const Operand& operand : operands_) {
       if (operand.role == Role::loaded)
@@ -182,6 +202,7 @@ class PatchEmitter {
     for (Operand& operand : operands_) {
       for (Val& part : operand.loaded) part = *next++;
     }
+    values_.clear();
     for (const gpulib_instruction& instruction : instructions_of(program_))
       values_.push_back(emit_instruction(instruction, remaining));
     with_mask(remaining, [&](Val mask) {
@@ -192,10 +213,9 @@ class PatchEmitter {
 
   void emit_row(Val row) {
     start_at(row, zero_);
-    if (is_always_masked()) return emit_vector(columns_);
     const Val step = b_.spill(streamed_ < 0 ? zero_.like(lanes_)
                                             : operands_[streamed_].cursor.columns_to_boundary());
-    count_up(zero_, columns_, [&](Val column) {
+    for_each_vector([&](Val column) {
       move_to(row, column);
       const Val taken = read(step);
       b_.store(zero_.like(lanes_), step);
@@ -315,7 +335,7 @@ class PatchEmitter {
   void emit_totals_by_column(Val group) {
     count_up(zero_, rows_, [&](Val first) {
       const Val end = minimum(first + group, rows_);
-      count_up(zero_, columns_, [&](Val column) {
+      for_each_vector([&](Val column) {
         const auto each_total = [&](const auto& access) {
           with_mask(columns_ - column, [&](Val mask) {
             for (const gpulib_output& output : outputs_of(program_)) {
@@ -346,6 +366,7 @@ class PatchEmitter {
   const gpulib_program& program_;
   const PatchVariant& variant_;
   int lanes_, total_lanes_;
+  Fill fill_ = Fill::unknown;
   int streamed_ = -1;  ///< the one output that bypasses the caches, since only one can be aligned
   std::vector<Operand> operands_;
   std::vector<Val> scalars_, values_;

@@ -215,7 +215,6 @@ def test_integers_of_any_types_compare_exactly():
     same(gp.asarray(edges("uint8")) > -1, edges("uint8") > -1)
 
 
-@pytest.mark.backends("cpu")
 def test_float32_sines_are_accurate_for_every_size_of_angle():
     rng = np.random.default_rng(0)
     anywhere = rng.integers(0, 0x7F800000, 200_000, np.uint32).view(np.float32)
@@ -230,6 +229,7 @@ def test_float32_sines_are_accurate_for_every_size_of_angle():
     assert str(special.tolist()) == "[-0.0, 0.0, nan, nan, nan]"
 
 
+@pytest.mark.backends("cpu")
 def test_float32_powers_are_within_an_ulp_over_the_whole_range():
     rng = np.random.default_rng(0)
     base = np.exp2(rng.uniform(-1, 1, 100_000) * rng.choice([1e-5, 1, 140], 100_000).clip(max=127))
