@@ -22,7 +22,7 @@ void Cursor::move_to(Val row, Val column) { first_ = row * row_stride_ + column 
 
 Val Cursor::stride() const {
   if (step_ == Step::general) return column_stride_;
-  return start_.like(step_ >= Step::repeated ? 1 : static_cast<int>(step_));
+  return start_.like(is_packed(step_) ? 1 : static_cast<int>(step_));
 }
 
 Val Cursor::address(Val position, int part) const {
@@ -83,7 +83,7 @@ Val Cursor::load_part(int part, Val mask) const {
 
 Vals Cursor::load(Val mask) const {
   const int parts = part_count();
-  const bool is_packed = step_ == Step::unit || step_ == Step::repeated;
+  const bool is_packed = cpu::is_packed(step_);
   const Val all = is_packed ? b_.load(Builder::vector_of(memory_type_, parts * lanes_),
                                       address(first_), part_mask(mask))
                             : Val();
@@ -98,11 +98,14 @@ Vals Cursor::load(Val mask) const {
 
 /// Processors look less far ahead than this by themselves, and stop at the end of a page.
 void Cursor::prefetch(bool as_told) const {
-  constexpr int cache_line = 64;
-  const Val distance = as_told ? bytes_ahead_ : start_.like(prefetch_bytes);
-  const auto stride = static_cast<int>(step_);
-  for (int at = 0; stride <= max_shuffled_stride && at < stride * vector_size(); at += cache_line)
+  constexpr int cache_line = 64, near = 512, usual = 4096, far = 16384;
+  const bool in_stages = step_ == Step::distant;
+  const Val distance = as_told ? bytes_ahead_ : start_.like(in_stages ? near : usual);
+  const int stride = in_stages ? 1 : static_cast<int>(step_);
+  for (int at = 0; stride <= max_shuffled_stride && at < stride * vector_size(); at += cache_line) {
+    if (in_stages) b_.prefetch(b_.offset(address(first_), far + at), 2);
     b_.prefetch(b_.offset(address(first_), distance + at));
+  }
 }
 
 Val Cursor::gather(int part, Val where) const {

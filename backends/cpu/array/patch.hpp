@@ -19,7 +19,7 @@ struct PatchOperand {
 using PatchFunction = void(const PatchOperand* operands, const uint64_t* scalars, int64_t rows,
                            int64_t columns, int64_t group);
 
-inline constexpr int max_shuffled_stride = 4, prefetch_bytes = 4096;
+inline constexpr int max_shuffled_stride = 4;
 
 /// From -1 to max_shuffled_stride, the stride itself.
 enum class Step : int8_t {
@@ -27,8 +27,11 @@ enum class Step : int8_t {
   unit,
   general = max_shuffled_stride + 1,
   repeated,  ///< unit, and the same in every row, so always in the cache
+  distant,   ///< unit, and read from memory
   streaming  ///< unit, and too large to be worth caching
 };
+
+inline bool is_packed(Step step) { return step == Step::unit || step >= Step::repeated; }
 
 /// Which totals a patch of a reduction has. For those by row, an output's step and column stride
 /// lead from one row's total to the next.

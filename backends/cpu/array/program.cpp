@@ -93,6 +93,14 @@ class ProgramRunner {
     return bytes >= 2 * max_cached_output();
   }
 
+  /// On Intel's processors the second cache can wait for more lines at once than the first, which
+  /// limits a pass that only reads.
+  bool gains_by_distance() const {
+    constexpr int64_t min_points = 1 << 26;
+    return (variant_.totals == Totals::one || variant_.totals == Totals::by_row) &&
+           Subspace(run_, ~0U).size() >= min_points && __builtin_cpu_is("intel");
+  }
+
   Step choose_step(int index, Role role, const PatchOperand& place) const {
     const int64_t stride = place.column_stride;
     if (stride != 1) {
@@ -101,6 +109,7 @@ class ProgramRunner {
       return has_step ? static_cast<Step>(stride) : Step::general;
     }
     if (role == Role::loaded && tiling_.row >= 0 && place.row_stride == 0) return Step::repeated;
+    if (role == Role::loaded && gains_by_distance()) return Step::distant;
     if (role != Role::stored || !outgrows_caches()) return Step::unit;
     const Address address = operands_[index].address;
     const bool also_read = std::ranges::count(operands_, address, &gpulib_operand::address) > 1;

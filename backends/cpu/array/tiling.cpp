@@ -11,7 +11,7 @@ namespace {
 // In units of one element of a simple program.
 constexpr int64_t patch_work = 1 << 14, parallel_work = 1 << 16, max_reduced_work = 1 << 18;
 constexpr int64_t max_cached_points = 1 << 23, points_ahead = 1024;
-constexpr int64_t short_row = 8, medium_row = 128, long_row = 2048, max_accumulated_row = 1 << 14;
+constexpr int64_t short_row = 8, medium_row = 128, long_row = 2048, max_accumulated_row = 1 << 15;
 constexpr int64_t transposed_columns = 64, gathering_columns = 64, gathering_rows = 64;
 constexpr int64_t few_rows = 16, min_group = 4, concurrent_rows = 8;
 constexpr int64_t strip_columns = 64, min_strips = 15;
@@ -99,7 +99,7 @@ int64_t Tiling::choose_columns() {
     elements = std::max(elements, columns * gathering_rows);
   }
   if (run_.reduced != 0 && !reduces(column))
-    columns = std::min(columns, std::clamp(work / 16, long_row, max_accumulated_row));
+    columns = std::min(columns, std::clamp(work / 8, long_row, max_accumulated_row));
   return elements;
 }
 

@@ -165,9 +165,10 @@ class Builder : public llvm::IRBuilder<> {
   /// A store of whole vectors that bypasses the caches, to a pointer aligned to 16 or more.
   void stream(Val value, Val pointer, int alignment);
   Val is_aligned(Val pointer, int alignment);
-  void prefetch(Val pointer) {
+  /// Into the cache of that level, 1 or 2.
+  void prefetch(Val pointer, int level = 1) {
     CreateIntrinsic(llvm::Intrinsic::prefetch, {getPtrTy()},
-                    {pointer, getInt32(0), getInt32(3), getInt32(1)});
+                    {pointer, getInt32(0), getInt32(4 - level), getInt32(1)});
   }
   Val gather(llvm::Type* element, Val pointers, Val mask = {});
 
