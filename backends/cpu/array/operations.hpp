@@ -6,7 +6,11 @@
 
 namespace gpulib::cpu {
 
-using CodeCache = LruCache<std::unique_ptr<Code>>;
+struct CompiledPatches {
+  std::unique_ptr<Code> narrow, wide;
+  int64_t points_run = 0;
+};
+using CodeCache = LruCache<CompiledPatches>;
 
 void run_program(Heap& heap, CodeCache& cache, const gpulib_program_run& run);
 void run_compaction(const gpulib_compaction& job);

@@ -10,16 +10,15 @@ namespace {
 
 constexpr int max_repeated_instructions = 8;
 
-/// Two registers of the widest operand hide the latency of short programs; long ones need the room.
-int choose_lanes(const gpulib_program& program) {
+/// Two registers of the widest operand hide the latency of a short program.
+int choose_lanes(const gpulib_program& program, bool is_wide) {
+  if (is_long(program)) return is_wide ? vector_bytes() : vector_bytes() / 4;
   int widest = 1;
   for (const gpulib_instruction& instruction : instructions_of(program)) {
     if (instruction.op == GPULIB_OP_CAST && is_reduction(program)) continue;
     widest = std::max(widest, size_of(instruction.type));
   }
-  const bool long_program = program.instruction_count > 24 ||
-                            std::ranges::any_of(instructions_of(program), calls_library);
-  return long_program ? vector_bytes() / 4 : std::min(2 * vector_bytes() / widest, 64);
+  return std::min(2 * vector_bytes() / widest, 64);
 }
 
 class PatchEmitter {
@@ -28,7 +27,7 @@ class PatchEmitter {
       : b_(builder),
         program_(program),
         variant_(variant),
-        lanes_(std::min(choose_lanes(program), variant.max_columns)),
+        lanes_(std::min(choose_lanes(program, variant.is_wide), variant.max_columns)),
         total_lanes_(variant.totals == Totals::by_column ? lanes_
                      : variant.totals == Totals::by_row  ? std::min(lanes_, vector_bytes() / 8)
                                                          : 1) {}
@@ -374,6 +373,11 @@ class PatchEmitter {
 };
 
 }  // namespace
+
+bool is_long(const gpulib_program& program) {
+  return program.instruction_count > 24 ||
+         std::ranges::any_of(instructions_of(program), calls_library);
+}
 
 void emit_patch(Builder& builder, const gpulib_program& program, const PatchVariant& variant) {
   PatchEmitter(builder, program, variant).emit();

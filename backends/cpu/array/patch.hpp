@@ -43,9 +43,12 @@ struct PatchVariant {
   Totals totals;
   /// The totals are the results. Otherwise outputs are accumulators, which the patch folds into.
   bool is_final;
+  /// For a long program: several vectors at a time, which runs faster and compiles more slowly.
+  bool is_wide;
   boost::container::small_vector<Step, 16> steps;  ///< how each operand moves from column to column
 };
 
+bool is_long(const gpulib_program& program);
 void emit_patch(Builder& builder, const gpulib_program& program, const PatchVariant& variant);
 
 }  // namespace gpulib::cpu

@@ -7,12 +7,16 @@
 #include "backends/cpu/array/operations.hpp"
 #include "backends/cpu/array/tiling.hpp"
 #include "backends/cpu/parallel.hpp"
+#include "core/base/diagnostics.hpp"
 #include "core/device/iteration.hpp"
 
 namespace gpulib::cpu {
 namespace {
 
 constexpr size_t max_reductions = 4;
+// By about this many points for each thread, wide code would have repaid its compilation.
+constexpr int64_t points_to_widen = 1 << 23;
+constexpr int64_t widest_vector = 64, long_row = 512;
 
 template <typename T>
 using Small = boost::container::small_vector<T, 8>;
@@ -28,7 +32,8 @@ class ProgramRunner {
         program_(*run.program),
         tiling_(run),
         operands_(run.operands, run.operands + program_.operand_count),
-        variant_{bound_on_short_row(tiling_.columns), tiling_.totals(), tiling_.is_final(), {}} {
+        variant_{
+            bound_on_short_row(tiling_.columns), tiling_.totals(), tiling_.is_final(), false, {}} {
     for (int i = 0; i < program_.operand_count; ++i)
       sizes_.push_back(operands_[i].address == 0 ? 1 : size_of(program_.operand_types[i]));
     for (const gpulib_output& output : outputs_of(program_)) {
@@ -41,15 +46,7 @@ class ProgramRunner {
   }
 
   void run(CodeCache& cache) {
-    const std::array<int, 3> form = {variant_.max_columns, static_cast<int>(variant_.totals),
-                                     variant_.is_final};
-    const Hash key =
-        Hash{program_.key[0], program_.key[1]}.add_items(form).add_items(variant_.steps);
-    const auto compile = [&] {
-      return std::make_unique<Code>(
-          key, [&](Builder& builder) { emit_patch(builder, program_, variant_); });
-    };
-    PatchFunction* function = cache.get(key, compile)->entry<PatchFunction>();
+    PatchFunction* function = find_code(cache).entry<PatchFunction>();
     const gpulib_program_run tiled = tiling_.tiled();
     const Subspace kept(tiled, ~run_.reduced), reduced(tiled, run_.reduced);
     const int64_t splits = tiling_.splits;
@@ -70,6 +67,31 @@ class ProgramRunner {
   }
 
  private:
+  /// A reduction keeps its lanes, on which its last bits depend.
+  bool may_widen() const {
+    return !is_reduction(program_) && is_long(program_) &&
+           (tiling_.columns % widest_vector == 0 || tiling_.columns >= long_row);
+  }
+
+  Code& find_code(CodeCache& cache) {
+    const std::array<int, 3> form = {variant_.max_columns, static_cast<int>(variant_.totals),
+                                     variant_.is_final};
+    Hash key = Hash{program_.key[0], program_.key[1]}.add_items(form).add_items(variant_.steps);
+    CompiledPatches& known = cache.get(key, [] { return CompiledPatches(); });
+    if (may_widen()) {
+      known.points_run += Subspace(run_, ~0U).size();
+      variant_.is_wide = known.points_run >= points_to_widen * thread_count();
+    }
+    std::unique_ptr<Code>& code = variant_.is_wide ? known.wide : known.narrow;
+    if (!code) {
+      code = std::make_unique<Code>(key.add(variant_.is_wide), [&](Builder& builder) {
+        if (variant_.is_wide) trace("compiling a much used program for wider vectors");
+        emit_patch(builder, program_, variant_);
+      });
+    }
+    return *code;
+  }
+
   void add_operand(int index) {
     const gpulib_operand& operand = operands_[index];
     const Role role = role_of(program_, index);
@@ -111,6 +133,8 @@ class ProgramRunner {
     if (role == Role::loaded && tiling_.row >= 0 && place.row_stride == 0) return Step::repeated;
     if (role == Role::loaded && gains_by_distance()) return Step::distant;
     if (role != Role::stored || !outgrows_caches()) return Step::unit;
+    // Streaming starts each row with part of a vector.
+    if (is_long(program_) && tiling_.columns < long_row) return Step::unit;
     const Address address = operands_[index].address;
     const bool also_read = std::ranges::count(operands_, address, &gpulib_operand::address) > 1;
     return also_read || address % sizes_[index] != 0 ? Step::unit : Step::streaming;

@@ -9,13 +9,13 @@ namespace gpulib::cpu {
 namespace {
 
 // In units of one element of a simple program.
-constexpr int64_t patch_work = 1 << 14, parallel_work = 1 << 16, max_reduced_work = 1 << 18;
+constexpr int64_t min_patch_work = 1 << 14, max_patch_work = 1 << 18, parallel_work = 1 << 16;
 constexpr int64_t max_cached_points = 1 << 23, points_ahead = 1024;
 constexpr int64_t short_row = 8, medium_row = 128, long_row = 2048, max_accumulated_row = 1 << 15;
 constexpr int64_t transposed_columns = 64, gathering_columns = 64, gathering_rows = 64;
 constexpr int64_t few_rows = 16, min_group = 4, concurrent_rows = 8;
 constexpr int64_t strip_columns = 64, min_strips = 15;
-constexpr int64_t wanted_tasks = 128, min_terms_per_split = 64;
+constexpr int64_t wanted_patches = 512, wanted_tasks = 128, min_terms_per_split = 64;
 
 int64_t work_per_element(const gpulib_program& program) {
   int64_t eighths = 8;
@@ -75,10 +75,10 @@ int64_t Tiling::choose_columns() {
   const bool may_reorder = row >= 0 && !is_ordered_;
   if (may_reorder && run_.extents[column] < short_row && run_.extents[row] > run_.extents[column])
     std::swap(row, column);
-  // A reduction does so little for each byte that starting patches shows in its time.
-  const int64_t work = run_.reduced == 0
-                           ? patch_work
-                           : std::clamp(points_ / wanted_tasks, patch_work, max_reduced_work);
+  // Starting a patch takes time, above all after stores that bypass the caches.
+  const int64_t work =
+      std::clamp(run_.reduced == 0 ? points_ * work_ / wanted_patches : points_ / wanted_tasks,
+                 min_patch_work, max_patch_work);
   int64_t elements = std::max<int64_t>(work / work_ / 64, 1) * 64;
   columns = std::min(run_.extents[column], elements);
   const std::span operands(run_.operands, run_.program->operand_count);

@@ -133,3 +133,21 @@ def test_a_large_update_leaves_the_old_values_to_their_readers(shape):
         array[inner] = array[before] * 3
     same(view, host.T)
     same(reader, old)
+
+
+@pytest.mark.backends("cpu")
+def test_a_much_used_program_is_compiled_once_more_and_keeps_its_bits(run_python):
+    code = """
+rng = gp.random.Generator(1)
+x, table = rng.standard_normal(1_000_003, dtype=gp.float32), rng.random(999)
+index = gp.astype(gp.clip(gp.abs(x) * 200, 0, 998), gp.int64)
+gp.synchronize(x, table, index)
+def compute():
+    y = gp.sin(x * x * x * 40) + gp.abs(x) ** x + gp.take(table, index, mode="clip")
+    return gp.to_numpy(gp.where(x < 1, y, gp.arange(x.size) // 3)).tobytes()
+def loaded():
+    return gp.counters()["compilations"] + gp.counters()["cache_hits"]
+first, before = compute(), loaded()
+print(all(compute() == first for _ in range(12)), loaded() - before)
+"""
+    assert run_python(code, OMP_NUM_THREADS=1).split() == ["True", "1"]
