@@ -356,8 +356,10 @@ Val Builder::call_pure(const std::string& name, const Vals& arguments) {
 Val Builder::sleef(std::string_view name, std::string_view accuracy, const Vals& arguments) {
   const int bits = arguments[0].bits(), lanes = vector_bytes() * 8 / bits;
   const char* extension = std::array{"sse2", "avx2", "avx512f"}[static_cast<int>(target_isa())];
-  const std::string symbol =
-      text("Sleef_{}{}{}_{}{}", name, bits == 32 ? 'f' : 'd', lanes, accuracy, extension);
+  // In the functions without these prefixes, a lane's last bit may depend on the other lanes.
+  const char* family = target_isa() == Isa::sse2 ? "cinz" : "finz";
+  const std::string symbol = text("Sleef_{}_{}{}{}_{}{}", family, name, bits == 32 ? 'f' : 'd',
+                                  lanes, accuracy, extension);
   return in_pieces(lanes, arguments, [&](const Vals& piece) { return call_pure(symbol, piece); });
 }
 

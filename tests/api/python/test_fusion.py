@@ -151,3 +151,13 @@ first, before = compute(), loaded()
 print(all(compute() == first for _ in range(12)), loaded() - before)
 """
     assert run_python(code, OMP_NUM_THREADS=1).split() == ["True", "1"]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("function", [gp.sin, gp.cos, gp.tan, gp.exp, gp.lgamma, lambda x: x**x])
+def test_a_result_does_not_depend_on_its_neighbours(function, dtype):
+    host = np.random.default_rng(0).uniform(0, 12, (40_000, 2)).astype(dtype)
+    alone = gp.to_numpy(function(gp.asarray(host)))[:, 0]
+    for neighbour in (-1e3, 1e5, 1e20, np.nan):
+        host[:, 1] = neighbour
+        assert np.array_equal(gp.to_numpy(function(gp.asarray(host)))[:, 0], alone)
