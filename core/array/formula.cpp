@@ -22,8 +22,8 @@ Formula::Formula(DType type, const std::function<Value(const Value&, const Value
     results_[part] = record(*value.part(part).node(), visit);
     is_costly_ |= value.part(part).node()->costly;
   }
-  primitives_per_part_ = static_cast<int>(
-      ceil_div(std::ranges::count(steps_, Node::Kind::primitive, &Step::kind), value.part_count()));
+  const auto computed = std::ssize(steps_) - std::ranges::count(steps_, argument, &Step::kind);
+  weight_ = static_cast<int>(ceil_div(computed, value.part_count()));
 }
 
 int Formula::record(Node& node, uint64_t visit) {

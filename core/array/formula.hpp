@@ -28,7 +28,8 @@ class Formula {
 
   const std::vector<Step>& steps() const { return steps_; }
   int result(int part) const { return results_[part]; }
-  int primitives_per_part() const { return primitives_per_part_; }
+  /// A part's share of the steps, other than arguments.
+  int weight() const { return weight_; }
   bool is_costly() const { return is_costly_; }
 
  private:
@@ -36,7 +37,7 @@ class Formula {
 
   std::vector<Step> steps_;
   std::array<int, 2> results_ = {-1, -1};
-  int primitives_per_part_ = 0;
+  int weight_ = 0;
   bool is_costly_ = false;
 };
 

@@ -13,12 +13,7 @@ class Dims : public boost::container::small_vector<int64_t, 4> {
  public:
   using small_vector::small_vector;
   Dims() = default;
-  Dims(const Dims& other) : small_vector() {
-    if (other.size() > static_capacity) [[unlikely]] {
-      *this = other;
-      return;
-    }
-    resize(other.size(), boost::container::default_init);
+  Dims(const Dims& other) : small_vector(other.size(), boost::container::default_init) {
     // Volatile keeps it word by word: a wider read of words just written stalls the processor.
     const volatile int64_t* from = other.data();
     for (int64_t& word : *this) word = *from++;

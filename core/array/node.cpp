@@ -17,7 +17,7 @@ constexpr int max_weight = 1 << 20;
 std::atomic<int64_t> weight_made;
 
 int own_weight(const Node& node) {
-  return node.kind == Node::Kind::formula ? node.formula->primitives_per_part()
+  return node.kind == Node::Kind::formula ? node.formula->weight()
                                           : static_cast<int>(node.kind == Node::Kind::primitive);
 }
 

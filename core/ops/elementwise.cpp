@@ -56,7 +56,7 @@ Value compute(Op op, const Value& x, const Value& y = {}) {
     auto recorded = std::make_unique<Formula>(x.type(), build);
     if (known.compare_exchange_strong(formula, recorded.get())) formula = recorded.release();
   }
-  return formula->primitives_per_part() > 1 ? (*formula)(x, y) : build(x, y);
+  return formula->weight() > 1 ? (*formula)(x, y) : build(x, y);
 }
 
 boost::container::static_vector<const Array*, 3> arrays_among(std::span<const Operand> operands) {

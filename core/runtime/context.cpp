@@ -121,6 +121,7 @@ MemoryPtr Context::allocate_result(int64_t bytes) {
 MemoryPtr Context::allocate_for_pending(int64_t bytes) {
   auto buffer = try_allocate(bytes);
   if (!buffer && bytes > 0) {
+    announce_wait();
     device_->trim();
     buffer = try_allocate(bytes);
     if (!buffer) out_of_memory(bytes);
