@@ -29,13 +29,14 @@ __device__ u64 power(u64 base, u64 exponent) {
   for (; exponent; exponent >>= 1, base *= base) if (exponent & 1) result *= base;
   return result;
 }
-// As accurate as sincosf, whose loop for large angles takes a quarter of a kernel's compile time.
+// Within 1.6 ulp. The loop for large angles in sincosf would add a third to the compile time.
 __constant__ unsigned two_over_pi[] = {0, 0xa2f9836e, 0x4e441529, 0xfc2757d1,
                                        0xf534ddc0, 0xdb629599, 0x3c439041, 0xfe5163ab};
 __device__ void sine_and_cosine(float x, float* sine, float* cosine) {
   const float shifted = fmaf(x, 0x1.45f306p-1f, 0x1.8p23f), turns = __fsub_rn(shifted, 0x1.8p23f);
   unsigned quadrant = __float_as_uint(shifted);
-  float rest = fmaf(turns, 0x1.ee59dap-50f, fmaf(turns, 0x1.777a5cp-25f, fmaf(turns, -0x1.921fb6p0f, x)));
+  float rest = fmaf(turns, -0x1.921fb6p0f, x);  // pi / 2, in three parts
+  rest = fmaf(turns, 0x1.ee59dap-50f, fmaf(turns, 0x1.777a5cp-25f, rest));
   if (fabsf(x) >= 0x1p16f) {
     // The angle in quarter turns, with 62 bits after the point, from the digits that matter to it.
     const unsigned bits = __float_as_uint(x), place = (bits >> 23 & 255) - 120;
@@ -48,9 +49,12 @@ __device__ void sine_and_cosine(float x, float* sine, float* cosine) {
     quadrant = (angle + (1ull << 61)) >> 62;
     rest = fmaf(x, 0, (float)((i64)(angle << 2) * 0x1.921fb54442d18p-64));  // NaN for infinity
   }
+  // Fits with the least relative error up to a little past pi / 4.
   const float z = __fmul_rn(rest, rest);
-  const float s = fmaf(__fmul_rn(rest, z), fmaf(z, fmaf(z, -0x1.98fd34p-13f, 0x1.11066ap-7f), -0x1.555544p-3f), rest);
-  const float c = fmaf(z, fmaf(z, fmaf(z, fmaf(z, 0x1.99ab02p-16f, -0x1.6c0b52p-10f), 0x1.555548p-5f), -0.5f), 1);
+  float s = fmaf(z, fmaf(z, -0x1.98fd34p-13f, 0x1.11066ap-7f), -0x1.555544p-3f);
+  float c = fmaf(z, fmaf(z, 0x1.99ab02p-16f, -0x1.6c0b52p-10f), 0x1.555548p-5f);
+  s = fmaf(__fmul_rn(rest, z), s, rest);
+  c = fmaf(z, fmaf(z, c, -0.5f), 1);
   const float first = quadrant & 1 ? c : s, second = quadrant & 1 ? -s : c;
   *sine = x == 0 ? x : quadrant & 2 ? -first : first;
   *cosine = quadrant & 2 ? -second : second;

@@ -102,9 +102,9 @@ class PatchEmitter {
 
   /// A row of one vector needs neither a loop nor a branch, if masks are cheap.
   bool is_always_masked() const {
-    return variant_.max_columns == lanes_ && target_isa() == Isa::avx512 &&
-           std::ranges::all_of(variant_.steps,
-                               [](Step step) { return step == Step::none || is_packed(step); });
+    return variant_.max_columns == lanes_ && streamed_ < 0 && target_isa() == Isa::avx512 &&
+           std::ranges::all_of(
+               variant_.steps, [](Step step) { return step == Step::none || is_packed(step); });
   }
 
   /// Generates `access` twice: for a whole vector, with a null mask, and for a row's end.

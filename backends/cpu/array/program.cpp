@@ -14,7 +14,8 @@ namespace gpulib::cpu {
 namespace {
 
 constexpr size_t max_reductions = 4;
-// By about this many points for each thread, wide code would have repaid its compilation.
+// After this many points for each thread, a program is likely to run often enough to repay wide
+// code.
 constexpr int64_t points_to_widen = 1 << 23;
 constexpr int64_t widest_vector = 64, long_row = 512;
 
@@ -134,7 +135,7 @@ class ProgramRunner {
     if (role == Role::loaded && gains_by_distance()) return Step::distant;
     if (role != Role::stored || !outgrows_caches()) return Step::unit;
     // Streaming starts each row with part of a vector.
-    if (is_long(program_) && tiling_.columns < long_row) return Step::unit;
+    if (tiling_.columns < (is_long(program_) ? long_row : widest_vector)) return Step::unit;
     const Address address = operands_[index].address;
     const bool also_read = std::ranges::count(operands_, address, &gpulib_operand::address) > 1;
     return also_read || address % sizes_[index] != 0 ? Step::unit : Step::streaming;

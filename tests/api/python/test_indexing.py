@@ -126,3 +126,13 @@ def test_methods_take_shapes_as_numpy_does():
     for duplicate in (x.copy(), x.astype(gp.int32)):
         duplicate[0] = 9
     same(x, host)
+
+
+@pytest.mark.backends("cpu", "cuda")
+@pytest.mark.parametrize("columns", [9, 20, 33, 67])
+def test_taking_many_short_rows(columns):
+    rng = np.random.default_rng(columns)
+    table = rng.random((100, columns), np.float32)
+    index = rng.integers(0, 100, 26_000_000 // columns, np.int32)
+    given = gp.take(gp.asarray(table), gp.asarray(index), axis=0, mode="clip")
+    assert np.array_equal(gp.to_numpy(given), table[index])
