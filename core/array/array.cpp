@@ -29,6 +29,15 @@ bool has_nearly_all(const Layout& view, const Storage& storage, std::vector<Layo
   return true;
 }
 
+Array computed_apart(Context& context, const Layout& frame, const Value& value) {
+  Array result = Array::allocate(context, value.type(), frame);
+  if (result.size() == 0) return result;
+  Lowering lowering(context, Layout::packed({result.size()}));
+  lowering.store(value, result.storage->memory());
+  lowering.run();
+  return result;
+}
+
 }  // namespace
 
 Array Array::allocate(Context& context, DType dtype, const Layout& layout) {
@@ -77,6 +86,11 @@ CommonFrame::CommonFrame(std::span<const Array* const> arrays) : first_(*arrays[
 Array copy(const Array& x) {
   const Layout frame = Layout::packed(x.shape());
   return Array::pending(x.context(), frame, x.read(frame));
+}
+
+Array scratch_copy(const Array& x) {
+  const Layout frame = Layout::packed(x.shape());
+  return computed_apart(x.context(), frame, x.read(frame));
 }
 
 Array cast(const Array& x, DType to) {
@@ -133,11 +147,7 @@ void assign(const Array& target, Array source) {
     return storage.rebind(std::move(moved));
   }
 
-  const Array staged = Array::allocate(context, target.dtype(), frame);
-  Lowering staging(context, Layout::packed(destination.shape));
-  staging.store(value, staged.storage->memory());
-  staging.run();
-  assign(target, staged);
+  assign(target, computed_apart(context, frame, value));
 }
 
 }  // namespace gpulib

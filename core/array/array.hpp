@@ -67,6 +67,8 @@ Array map(Function function, const Array& first, const Rest&... rest) {
 
 /// A lazy, row-major copy.
 Array copy(const Array& x);
+/// A row-major copy in memory that nothing else reads, so that it can be overwritten at no cost.
+Array scratch_copy(const Array& x);
 /// `x` itself if it has that type already.
 Array cast(const Array& x, DType to);
 /// Row-major, in memory and ready to be read on `stream`: `x` itself if possible.

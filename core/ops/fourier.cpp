@@ -43,7 +43,7 @@ Array transform(const Array& x, gpulib_fft_kind kind, const Dims& axes, const Di
   const Dims order = axes_ending_with(axes, x.rank());
   const Array moved = transpose(x, order);
   const bool to_real = kind == GPULIB_FFT_TO_REAL;
-  Array input = packed(to_real ? copy(moved) : moved);
+  Array input = to_real ? scratch_copy(moved) : packed(moved);
   // Vendors' real transforms need the alignment of a complex number.
   if (input.address() % size_of(complex_type(x.dtype())) != 0) input = packed(copy(input));
   Dims shape = input.shape();

@@ -191,10 +191,9 @@ Array real_scan(int combine, const Array& x, int axis) {
   // What must be computed or packed first is then scanned in place.
   const Array terms = cast(x, widened(x.dtype()));
   const bool is_ready = !terms.storage->is_pending() && terms.layout.is_packed();
-  const Array input = packed(is_ready ? terms : copy(terms));
+  const Array input = is_ready ? packed(terms) : scratch_copy(terms);
   const Array output =
       is_ready ? Array::allocate(x.context(), input.dtype(), Layout::packed(x.shape())) : input;
-  output.storage->memory_for_writing();
   if (x.size() > 0) {
     const int64_t length = x.shape()[axis], inner = output.layout.strides[axis];
     dispatch(x.context(), gpulib_scan{input.dtype(), combine, x.size() / length / inner, length,

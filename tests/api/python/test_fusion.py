@@ -161,3 +161,18 @@ def test_a_result_does_not_depend_on_its_neighbours(function, dtype):
     for neighbour in (-1e3, 1e5, 1e20, np.nan):
         host[:, 1] = neighbour
         assert np.array_equal(gp.to_numpy(function(gp.asarray(host)))[:, 0], alone)
+
+
+def test_work_in_place_on_an_expression_needs_no_copy_of_it(counted):
+    host = sample(64, "complex128")
+    z = gp.asarray(host)
+    squares, products = z.real * z.real, z * z
+    running = gp.cumulative_sum(squares)
+    gp.synchronize(running)
+    assert counted("programs") == 1
+    signal = gp.fft.irfft(products, norm="forward")
+    gp.synchronize(signal)
+    assert counted("programs") == 3  # the product, and the spectrum's ends
+    assert np.allclose(gp.to_numpy(running), np.cumsum(host.real**2))
+    assert np.allclose(gp.to_numpy(signal), np.fft.irfft(host * host, norm="forward"))
+    assert np.allclose(gp.to_numpy(products + squares), host * host + host.real**2)
