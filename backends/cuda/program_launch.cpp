@@ -13,7 +13,7 @@ namespace {
 
 constexpr int packet_bytes = 16;
 // Longer programs are bound by arithmetic, and compile in proportion to their width.
-constexpr int max_wide_instructions = 96, max_unrolled_size = 384, max_unrolled_accesses = 32;
+constexpr int max_wide_instructions = 96, max_unrolled_size = 640, max_unrolled_accesses = 32;
 constexpr int size_of_function = 16;
 // Enough blocks of a reduction to fill each multiprocessor several times over.
 constexpr int blocks_per_processor = 16;
