@@ -146,6 +146,14 @@ nb::object make_quickly(Function function, const Args&... args) {
 /// From an integer or an iterable of integers.
 Dims to_dims(nb::handle given);
 
+/// Null for None, and never null for a list, even an empty one.
+inline const int64_t* listed(const std::optional<Dims>& values) {
+  static constexpr int64_t none = 0;
+  return !values ? nullptr : values->empty() ? &none : values->data();
+}
+
+inline size_t count_of(const std::optional<Dims>& values) { return values ? values->size() : 0; }
+
 nb::object from_dtype(gpulib_dtype dtype);
 /// None is GPULIB_NO_DTYPE.
 gpulib_dtype to_dtype(nb::handle dtype);

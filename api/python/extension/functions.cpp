@@ -19,14 +19,6 @@ std::vector<gpulib_array> handles_of(const Arrays& arrays) {
   return handles;
 }
 
-/// Null for None, and never null for a list, even an empty one.
-const int64_t* listed(const std::optional<Dims>& values) {
-  static constexpr int64_t none = 0;
-  return !values ? nullptr : values->empty() ? &none : values->data();
-}
-
-size_t count_of(const std::optional<Dims>& values) { return values ? values->size() : 0; }
-
 /// The temporary lasts to the end of the call that it is passed to.
 struct ValueOf {
   explicit ValueOf(Object object) : value(to_value(object)) {}

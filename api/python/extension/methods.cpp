@@ -5,10 +5,9 @@ namespace gpulib::python {
 namespace {
 
 nb::object reduced(int kind, const Array& x, nb::handle axis, nb::handle dtype, bool keepdims) {
-  static constexpr int64_t no_axis = 0;
-  const Dims axes = axis.is_none() ? Dims() : to_dims(axis);
-  const int64_t* listed = axis.is_none() ? nullptr : axes.empty() ? &no_axis : axes.data();
-  return make_quickly(gpulib_reduce, kind, x, listed, axes.size(), keepdims, to_dtype(dtype));
+  const auto axes = axis.is_none() ? std::nullopt : std::optional(to_dims(axis));
+  return make_quickly(gpulib_reduce, kind, x, listed(axes), count_of(axes), keepdims,
+                      to_dtype(dtype));
 }
 
 void add_reduction(nb::class_<Array>& array, const std::string& name, int kind) {

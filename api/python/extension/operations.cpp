@@ -103,7 +103,7 @@ void add_operators(nb::class_<Array>& array, const std::string& name, const char
                });
 }
 
-/// Python's way to a method costs as much as the operation, so binary operators go round it.
+/// Python's way to a method costs as much as the operation, so most operators go round it.
 template <binaryfunc PyNumberMethods::* slot>
 void add_shortcut(const char* function) {
   static const int32_t operation = operation_named(function);

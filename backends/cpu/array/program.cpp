@@ -80,7 +80,7 @@ class ProgramRunner {
     Hash key = Hash{program_.key[0], program_.key[1]}.add_items(form).add_items(variant_.steps);
     CompiledPatches& known = cache.get(key, [] { return CompiledPatches(); });
     if (may_widen()) {
-      known.points_run += Subspace(run_, ~0U).size();
+      known.points_run += tiling_.points();
       variant_.is_wide = known.points_run >= points_to_widen * thread_count();
     }
     std::unique_ptr<Code>& code = variant_.is_wide ? known.wide : known.narrow;
@@ -109,10 +109,9 @@ class ProgramRunner {
   }
 
   bool outgrows_caches() const {
-    const int64_t points = Subspace(run_, ~0U).size();
     int64_t bytes = 0;
     for (int i = 0; i < program_.operand_count; ++i)
-      bytes += std::min(points, operands_[i].length) * sizes_[i];
+      bytes += std::min(tiling_.points(), operands_[i].length) * sizes_[i];
     return bytes >= 2 * max_cached_output();
   }
 
@@ -121,7 +120,7 @@ class ProgramRunner {
   bool gains_by_distance() const {
     constexpr int64_t min_points = 1 << 26;
     return (variant_.totals == Totals::one || variant_.totals == Totals::by_row) &&
-           Subspace(run_, ~0U).size() >= min_points && __builtin_cpu_is("intel");
+           tiling_.points() >= min_points && __builtin_cpu_is("intel");
   }
 
   Step choose_step(int index, Role role, const PatchOperand& place) const {

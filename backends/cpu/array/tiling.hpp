@@ -10,6 +10,7 @@ class Tiling {
  public:
   explicit Tiling(const gpulib_program_run& run);
 
+  int64_t points() const { return points_; }
   Totals totals() const;
   /// Whether every result comes from one patch, in one go.
   bool is_final() const;
