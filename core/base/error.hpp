@@ -42,7 +42,9 @@ class Error : public std::runtime_error {
 };
 
 template <typename... Args>
-[[noreturn]] void fail(gpulib_status status, fmt::format_string<Args...> pattern, Args&&... args) {
+[[noreturn, gnu::cold, gnu::noinline]] void fail(gpulib_status status,
+                                                 fmt::format_string<Args...> pattern,
+                                                 Args&&... args) {
   throw Error(status, format_arguments(pattern, fmt::make_format_args(args...)));
 }
 

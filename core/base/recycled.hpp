@@ -20,7 +20,8 @@ class Recycled {
 
   static void operator delete(void* memory) {
     Spares& own = spares();
-    if (own.room == 0) return ::operator delete(memory);
+    if (own.room == 0) [[unlikely]]
+      return delete_without_room(memory);
     --own.room;
     own.first = ::new (memory) Spare{own.first};
   }
@@ -31,11 +32,7 @@ class Recycled {
   };
   struct Spares {
     Spare* first = nullptr;
-#ifdef GPULIB_SANITIZED
     int room = 0;
-#else
-    int room = 1024;
-#endif
     bool has_sweeper = false;
   };
   /// Apart from Spares, which exit handlers may still use after it has run.
@@ -49,10 +46,16 @@ class Recycled {
 
   static Spares& spares() {
     static thread_local constinit Spares own;
-    if (!std::exchange(own.has_sweeper, true)) {
-      static thread_local const Sweeper sweeper;
-    }
     return own;
+  }
+
+  [[gnu::noinline]] static void delete_without_room(void* memory) {
+    ::operator delete(memory);
+#ifndef GPULIB_SANITIZED
+    if (std::exchange(spares().has_sweeper, true)) return;
+    static thread_local const Sweeper sweeper;
+    spares().room = 1024;
+#endif
   }
 };
 

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 
+#include "core/base/quick_mutex.hpp"
 #include "core/device/device.hpp"
 
 namespace gpulib {
@@ -115,7 +116,7 @@ class Context {
     if (!folds.empty()) folds.front().finish();
   }
 
-  std::recursive_mutex mutex;
+  QuickMutex mutex;
   /// What the C API keeps for each device.
   struct {
     uint64_t handle = 0;

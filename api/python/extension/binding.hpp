@@ -6,8 +6,10 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
+#include <pthread.h>
 
 #include <algorithm>
+#include <atomic>
 #include <memory>
 #include <span>
 #include <tuple>
@@ -39,25 +41,25 @@ void call(Function function, const Args&... args) {
 /// Keeps the GIL unless the library announces a wait, as it does in the calls that this is for.
 class QuickCall {
  public:
-  QuickCall() { state_.may_wait = true; }
+  QuickCall() { caller_.store(pthread_self(), std::memory_order_relaxed), current_ = this; }
   ~QuickCall() {
-    state_.may_wait = false;
-    if (state_.thread) PyEval_RestoreThread(std::exchange(state_.thread, nullptr));
+    saved_ ? PyEval_RestoreThread(saved_) : caller_.store(0, std::memory_order_relaxed);
   }
   QuickCall(const QuickCall&) = delete;
   QuickCall& operator=(const QuickCall&) = delete;
 
   static void before_waiting() {
-    if (std::exchange(this_thread.may_wait, false)) this_thread.thread = PyEval_SaveThread();
+    if (caller_.load(std::memory_order_relaxed) != pthread_self()) return;
+    caller_.store(0, std::memory_order_relaxed);
+    QuickCall& call = *current_;
+    call.saved_ = PyEval_SaveThread();
   }
 
  private:
-  struct State {
-    bool may_wait;
-    PyThreadState* thread;
-  };
-  static inline thread_local State this_thread;
-  State& state_ = this_thread;
+  // The one that has the GIL, and its thread. Thread-local variables would be slower.
+  static inline QuickCall* current_;
+  static inline std::atomic<pthread_t> caller_;
+  PyThreadState* saved_ = nullptr;
 };
 
 template <typename Function, typename... Args>

@@ -151,7 +151,7 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   bind_errors(module);
   bind_devices(module);
-  nb::class_<Array> array(module, "Array", nb::is_weak_referenceable(),
+  nb::class_<Array> array(module, "Array", nb::is_weak_referenceable(), nb::pooled(),
                           "An array on a device. Make one with asarray, zeros and their like.");
   array_type = reinterpret_cast<PyTypeObject*>(array.ptr());
   gpulib_set_wait_hook(QuickCall::before_waiting);
