@@ -8,3 +8,4 @@ target_link_libraries(gpulib_base PUBLIC Boost::headers fmt::fmt-header-only Thr
 
 gpulib_add_library(gpulib_core runtime array ops kernel)
 target_link_libraries(gpulib_core PUBLIC gpulib_base)
+gpulib_inline_across_files(gpulib_core)

@@ -40,7 +40,7 @@ std::vector<Array> Call::arrays(const gpulib_array* handles, int32_t count) {
   return found;
 }
 
-Operand Call::operand(const gpulib_value* value) {
+[[gnu::flatten]] Operand Call::operand(const gpulib_value* value) {
   if (required(value, "value").kind == GPULIB_VALUE_ARRAY) return array(value->array);
   return scalar_of(value);
 }
@@ -73,8 +73,8 @@ Dims dims(const int64_t* values, int32_t count, std::string_view name) {
   if (count > GPULIB_MAX_RANK)
     fail(GPULIB_ERROR_VALUE, "{} dimensions are too many; the limit is {}", count,
          int{GPULIB_MAX_RANK});
-  const auto given = items(values, count, name);
-  return {given.begin(), given.end()};
+  items(values, count, name);
+  return {values, values + count};
 }
 
 Dims shape_of(const int64_t* extents, int32_t rank) {

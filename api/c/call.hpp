@@ -79,7 +79,8 @@ T& required(T* pointer, std::string_view name) {
 template <typename T>
 std::span<const T> items(const T* pointer, int64_t count, std::string_view name) {
   if (count < 0) fail(GPULIB_ERROR_VALUE, "the count of '{}' is negative", name);
-  return {count == 0 ? nullptr : &required(pointer, name), static_cast<size_t>(count)};
+  if (count > 0) required(pointer, name);
+  return {pointer, static_cast<size_t>(count)};
 }
 
 Dims dims(const int64_t* values, int32_t count, std::string_view name);

@@ -113,8 +113,9 @@ gpulib_status gpulib_apply(int32_t operation, const gpulib_value* operands, int3
   return produce(result, [&](Call& call) {
     const Op op = checked_operation(operation);
     check_arity(op, count);
-    const Operand first = call.operand(&required(operands, "operands"));
-    return count == 1 ? operate(op, first) : operate(op, first, call.operand(operands + 1));
+    required(operands, "operands");
+    return count == 1 ? operate(op, call.operand(operands))
+                      : operate(op, std::array{call.operand(operands), call.operand(operands + 1)});
   });
 }
 

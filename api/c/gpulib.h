@@ -59,9 +59,9 @@ GPULIB_EXPORT gpulib_status gpulib_get_counter(gpulib_counter counter, int64_t* 
 /* Releases any handle; 0 and devices are ignored. What depends on the object keeps working. */
 GPULIB_EXPORT gpulib_status gpulib_free(gpulib_handle handle);
 /* For an interpreter's binding, which can then keep its own lock through the quickest calls. In
- * element-wise operations, reductions, views, gpulib_copy to a new array and gpulib_free, `hook` is
- * called on the calling thread before anything that may take long. Other calls may call it too. It
- * must not call the library. */
+ * element-wise operations, reductions, views, gpulib_full, gpulib_zeros, gpulib_copy to a new array
+ * and gpulib_free, `hook` is called on the calling thread before anything that may take long. Other
+ * calls may call it too. It must not call the library. */
 GPULIB_EXPORT gpulib_status gpulib_set_wait_hook(void (*hook)(void));
 
 /* ---- Backends and devices ------------------------------------------------------------------ */

@@ -40,7 +40,7 @@ void copy_across(gpulib_array x, Context* destination, gpulib_array* result) {
 }  // namespace
 
 gpulib_status gpulib_get_array_info(gpulib_array array, gpulib_array_info* info) {
-  return entry([&] {
+  return to_status([&] {
     required(info, "info");
     peek(HandleKind::array, array, [&](const Slot& slot) {
       const Array& found = *slot.array;

@@ -6,8 +6,9 @@ find_package(nanobind CONFIG REQUIRED)
 # The package is complete in build/python. In a wheel, the library and its plugins are in gpulib/lib.
 set(package ${PROJECT_BINARY_DIR}/python/gpulib)
 file(GLOB sources CONFIGURE_DEPENDS extension/*.cpp)
-nanobind_add_module(gpulib_python NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
-target_link_libraries(gpulib_python PRIVATE gpulib)
+nanobind_add_module(gpulib_python NB_STATIC NB_DOMAIN gpulib NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
+target_link_libraries(gpulib_python PRIVATE gpulib Boost::headers)
+gpulib_inline_across_files(gpulib_python)
 set_target_properties(gpulib_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH "$ORIGIN/lib:$ORIGIN/../../lib")
 

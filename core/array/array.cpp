@@ -77,8 +77,9 @@ Layout common_frame(std::span<const Array* const> arrays) {
 
 CommonFrame::CommonFrame(std::span<const Array* const> arrays) : first_(*arrays[0]) {
   const auto is_plain = [&](const Array* array) {
-    return &array->context() == &first_.context() && array->shape() == first_.shape() &&
-           array->layout.is_exactly_packed();
+    return array->layout.is_exactly_packed(array->storage->count()) &&
+           (array == &first_ ||
+            (&array->context() == &first_.context() && array->shape() == first_.shape()));
   };
   if (!std::ranges::all_of(arrays, is_plain)) broadcast_ = common_frame(arrays);
 }

@@ -39,21 +39,23 @@ struct Array {
 /// The layout for an element-wise result: the broadcast shape, in the operands' memory order.
 Layout common_frame(std::span<const Array* const> arrays);
 
-/// Their common_frame, which is not copied if it is simply the layout of each.
+/// Their common_frame, which is not copied if each is simply the whole of its storage.
 class CommonFrame {
  public:
   explicit CommonFrame(std::span<const Array* const> arrays);
   CommonFrame(const CommonFrame&) = delete;
   CommonFrame& operator=(const CommonFrame&) = delete;
 
-  Value read(const Array& array) const { return array.read(layout()); }
+  const Layout& layout() const { return broadcast_ ? *broadcast_ : first_.layout; }
+  Value read(const Array& array) const {
+    return broadcast_ ? array.read(*broadcast_) : array.storage->read(false);
+  }
   Array result(Value value) const {
-    return Array::pending(first_.context(), layout(), std::move(value));
+    const int64_t count = broadcast_ ? broadcast_->size() : first_.storage->count();
+    return {new Storage(first_.context(), count, std::move(value)), layout()};
   }
 
  private:
-  const Layout& layout() const { return broadcast_ ? *broadcast_ : first_.layout; }
-
   const Array& first_;
   std::optional<Layout> broadcast_;
 };

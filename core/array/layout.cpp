@@ -39,12 +39,12 @@ bool Layout::is_packed() const {
   return true;
 }
 
-bool Layout::is_exactly_packed() const {
+bool Layout::is_exactly_packed(int64_t count) const {
   int64_t expected = 1;
   for (int d = rank() - 1; d >= 0; expected *= shape[d--]) {
     if (strides[d] != expected) return false;
   }
-  return offset == 0 && expected > 0;
+  return offset == 0 && expected == count && count > 0;
 }
 
 bool Layout::fills(int64_t count) const {

@@ -1,29 +1,11 @@
 #pragma once
 
-#include <algorithm>
-#include <boost/container/small_vector.hpp>
-#include <cstdint>
 #include <optional>
 #include <string>
 
+#include "core/array/dims.hpp"
+
 namespace gpulib {
-
-/// Every operation copies and compares several of these, so the usual ones avoid memcpy and memcmp.
-class Dims : public boost::container::small_vector<int64_t, 4> {
- public:
-  using small_vector::small_vector;
-  Dims() = default;
-  Dims(const Dims& other) : small_vector(other.size(), boost::container::default_init) {
-    // Volatile keeps it word by word: a wider read of words just written stalls the processor.
-    const volatile int64_t* from = other.data();
-    for (int64_t& word : *this) word = *from++;
-  }
-  Dims& operator=(const Dims&) = default;
-
-  friend bool operator==(const Dims& a, const Dims& b) {
-    return std::ranges::equal(a, b, [](int64_t x, int64_t y) { return x == y; });
-  }
-};
 
 /// Maps indices to positions in flat storage, in elements.
 struct Layout {
@@ -42,8 +24,8 @@ struct Layout {
     return product;
   }
   bool is_packed() const;
-  /// Whether it equals packed(shape), and is not empty.
-  bool is_exactly_packed() const;
+  /// Whether it equals packed(shape), and has `count` elements, which is not 0.
+  bool is_exactly_packed(int64_t count) const;
   /// Whether it visits each position from 0 to `count` once, along rising strides.
   bool fills(int64_t count) const;
   /// Whether two indices share a position through a zero stride.

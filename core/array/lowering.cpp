@@ -182,11 +182,11 @@ int Lowering::through(int access, const Layout& view) {
 
 void Lowering::split_dimension(int dimension, int64_t inner) {
   extents_[dimension] /= inner;
-  extents_.insert(extents_.begin() + dimension + 1, inner);
+  extents_.insert(dimension + 1, inner);
   for (Access& access : accesses_) {
     if (access.instruction >= 0) continue;
     const int64_t stride = access.strides[dimension];
-    access.strides.insert(access.strides.begin() + dimension, stride * inner);
+    access.strides.insert(dimension, stride * inner);
   }
 }
 

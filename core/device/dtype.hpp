@@ -20,9 +20,8 @@ constexpr bool is_floating(DType type) { return type == GPULIB_FLOAT32 || type =
 constexpr bool is_complex(DType type) { return type >= GPULIB_COMPLEX64; }
 constexpr bool is_inexact(DType type) { return type >= GPULIB_FLOAT32; }
 
-constexpr int size_of(DType type) {
-  return std::array{1, 1, 2, 4, 8, 1, 2, 4, 8, 4, 8, 8, 16}[type];
-}
+inline constexpr std::array dtype_sizes = {1, 1, 2, 4, 8, 1, 2, 4, 8, 4, 8, 8, 16};
+constexpr int size_of(DType type) { return dtype_sizes[type]; }
 
 constexpr std::string_view name_of(DType type) {
   return std::array{"bool",   "int8",   "int16",   "int32",   "int64",     "uint8",     "uint16",

@@ -81,14 +81,14 @@ Array storage_positions(const Array& x, int64_t given_axis, const std::vector<Ar
   Dims index_shape;
   for (const Array& index : indices) index_shape = broadcast_shapes(index_shape, index.shape());
   Dims shape(x.shape().begin(), x.shape().begin() + first);
-  shape.insert(shape.end(), index_shape.begin(), index_shape.end());
-  shape.insert(shape.end(), x.shape().end() - after, x.shape().end());
+  shape.append(index_shape);
+  shape.append({x.shape().end() - after, x.shape().end()});
   const int64_t size = checked_size(shape);
   const Layout frame = Layout::packed(shape);
 
   Layout plain{shape, Dims(shape.size(), 0), x.layout.offset};
   std::copy_n(x.layout.strides.begin(), first, plain.strides.begin());
-  std::copy_n(x.layout.strides.rbegin(), after, plain.strides.rbegin());
+  std::copy_n(x.layout.strides.end() - after, after, plain.strides.end() - after);
   Expr position = first + after == 0 ? integer(plain.offset)
                                      : Expr::position(x.storage->count()).through(plain.merged());
   for (int i = 0; i < indexed; ++i) {

@@ -9,8 +9,8 @@
 namespace gpulib {
 namespace {
 
-Dims with_matrix(Dims batch, std::initializer_list<int64_t> matrix) {
-  batch.insert(batch.end(), matrix);
+Dims with_matrix(Dims batch, const Dims& matrix) {
+  batch.append(matrix);
   return batch;
 }
 
@@ -32,7 +32,7 @@ gpulib_matrix describe_stack(Array& stack) {
 Array summed_products(const Array& a, const Array& b) {
   Dims left = a.shape(), right = b.shape();
   left.push_back(1);
-  right.insert(right.end() - 2, 1);
+  right.insert(right.size() - 2, 1);
   const Array terms = operate(Op::mult, reshape(a, left), reshape(b, right));
   return terms.dtype() == GPULIB_BOOL ? reduce(GPULIB_ANY, terms, {-2})
                                       : reduce(GPULIB_SUM, terms, {-2}, terms.dtype());

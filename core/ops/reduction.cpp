@@ -20,7 +20,11 @@ Dims reduced_shape(Dims shape, const Dims& axes) {
   return shape;
 }
 
-int64_t reduced_count(const Array& x, const Dims& axes) { return x.layout.permuted(axes).size(); }
+int64_t reduced_count(const Array& x, const Dims& axes) {
+  int64_t count = 1;
+  for (const int64_t axis : axes) count *= x.shape()[axis];
+  return count;
+}
 
 /// Backends fold and scan only types of 32 or 64 bits.
 DType widened(DType type) { return size_of(type) < 4 ? GPULIB_INT32 : type; }
@@ -37,12 +41,13 @@ DType total_type(DType input, DType requested) {
 /// Folds `term` of each element with a primitive, in the term's type.
 Array fold(const Array& x, const Dims& axes, int combine, DType result_type,
            const std::function<Expr(const Value&)>& term) {
-  const Layout frame = common_frame(std::array{&x});
+  const CommonFrame whole(std::array{&x});
+  const Layout& frame = whole.layout();
   const Layout kept = Layout::packed_like(reduced_shape(x.shape(), axes), frame.strides);
   if (x.size() == 0)
     return full(x.context(), result_type, kept.shape,
                 combine == GPULIB_OP_MUL || combine == GPULIB_OP_MIN);
-  const Expr value = term(x.read(frame));
+  const Expr value = term(whole.read(x));
   const int64_t count = reduced_count(x, axes);
   if (count > max_unrolled_count || count * value.node()->weight > max_unrolled_weight) {
     const Layout target = kept.broadcast(x.shape()).permuted(memory_order(frame.strides));
@@ -51,8 +56,10 @@ Array fold(const Array& x, const Dims& axes, int combine, DType result_type,
         fold_later(x.context(), value, combine, result_type, target, kept.size()));
   }
   // A few terms are combined element-wise, which fuses with whatever comes next.
-  Layout view = Layout{kept.shape, frame.strides}.permuted(memory_order(kept.strides)).merged();
   Expr total = Expr::from_bits(value.type(), identity_bits(combine, value.type()));
+  if (count == 1)
+    return Array::pending(x.context(), kept, primitive(combine, total, value).cast(result_type));
+  Layout view = Layout{kept.shape, frame.strides}.permuted(memory_order(kept.strides)).merged();
   for (int64_t i = 0; i < count; ++i) {
     view.offset = 0;
     for (int64_t rest = i; const int64_t axis : axes) {
@@ -240,10 +247,17 @@ Array variance(const Array& x, const Dims& given_axes, double correction) {
               is_inexact(x.dtype()) ? real_type(x.dtype()) : GPULIB_FLOAT64);
 }
 
-Array drop_axes(const Array& reduced, const Dims& axes) {
-  Dims kept = axes_ending_with(checked_axes(axes, reduced.rank()), reduced.rank());
-  kept.resize(kept.size() - axes.size());
-  return reduced.with(reduced.layout.permuted(kept));
+Array drop_axes(Array reduced, const Dims& axes) {
+  uint64_t dropped = 0;
+  for (const int64_t axis : axes) dropped |= uint64_t{1} << checked_axis(axis, reduced.rank());
+  for (Dims* words : {&reduced.layout.shape, &reduced.layout.strides}) {
+    size_t kept = 0;
+    for (size_t d = 0; d < words->size(); ++d) {
+      if (!(dropped >> d & 1)) (*words)[kept++] = (*words)[d];
+    }
+    words->resize(kept);
+  }
+  return reduced;
 }
 
 Array scan(gpulib_reduction kind, const Array& x, int64_t given_axis, DType dtype) {

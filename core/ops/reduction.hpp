@@ -12,7 +12,7 @@ Array reduce(gpulib_reduction kind, const Array& x, const Dims& axes,
 Array reduce_all(gpulib_reduction kind, const Array& x);
 Array variance(const Array& x, const Dims& axes, double correction);
 /// Removes the axes that a reduction has kept.
-Array drop_axes(const Array& reduced, const Dims& axes);
+Array drop_axes(Array reduced, const Dims& axes);
 
 /// Inclusive running GPULIB_SUM or GPULIB_PRODUCT.
 Array scan(gpulib_reduction kind, const Array& x, int64_t axis, DType dtype = GPULIB_NO_DTYPE);

@@ -53,7 +53,7 @@ Array resample(const Array& x, int axis, int64_t count, int64_t numerator, int64
 Array averaged(const Array& x, int axis, int64_t count) {
   Dims groups = x.shape();
   groups[axis] /= count;
-  groups.insert(groups.begin() + axis, count);
+  groups.insert(axis, count);
   return drop_axes(reduce(GPULIB_MEAN, reshape(x, groups), {axis + 1}), {axis + 1});
 }
 

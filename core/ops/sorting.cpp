@@ -133,7 +133,7 @@ Array repeat(const Array& x, const Array& counts, int64_t given_axis) {
     fail(GPULIB_ERROR_VALUE, "a count is negative");
   if (counts.size() == 1) {
     Dims spread = x.shape(), result = x.shape();
-    spread.insert(spread.begin() + axis + 1, 1);
+    spread.insert(axis + 1, 1);
     const Array column = reshape(x, spread);
     spread[axis + 1] = get_integer(counts);
     checked_size(spread);

@@ -66,7 +66,7 @@ Dims axes_ending_with(const Dims& last, int rank) {
   for (int d = 0; d < rank; ++d) {
     if (std::ranges::count(last, d) == 0) axes.push_back(d);
   }
-  axes.insert(axes.end(), last.begin(), last.end());
+  axes.append(last);
   return axes;
 }
 

@@ -167,6 +167,7 @@ Context& open_context(std::string_view choice) {
 
 Context& default_context() {
   if (!chosen_context) {
+    announce_wait();
     Context* none = nullptr;
     chosen_context.compare_exchange_strong(none, &open_context(""));
   }

@@ -48,6 +48,16 @@ function(gpulib_add_library name)
   add_library(${name} STATIC ${sources})
 endfunction()
 
+# Queuing an operation passes through dozens of small functions in many files, and loops over a few
+# dimensions, for which vector code is a loss.
+function(gpulib_inline_across_files target)
+  if(CMAKE_BUILD_TYPE STREQUAL Release AND CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT GPULIB_SANITIZE)
+    set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+    target_compile_options(${target} PRIVATE -O3 -fno-tree-vectorize -fno-tree-loop-distribute-patterns -fno-plt)
+    target_link_options(${target} PRIVATE -Wno-stringop-overread)
+  endif()
+endfunction()
+
 # For what is loaded into other people's processes, which may bring an older C++ runtime or
 # another LLVM: it carries its own, shows only its C entry points, and is never unloaded.
 # A second argument names another list of exports.

@@ -10,15 +10,20 @@
 
 #include <algorithm>
 #include <atomic>
+#include <boost/container/small_vector.hpp>
 #include <memory>
 #include <span>
 #include <tuple>
+
+template <>
+struct nanobind::detail::type_caster<boost::container::small_vector<int64_t, 4>>
+    : list_caster<boost::container::small_vector<int64_t, 4>, int64_t> {};
 
 namespace gpulib::python {
 
 namespace nb = nanobind;
 using namespace nb::literals;
-using Dims = std::vector<int64_t>;
+using Dims = boost::container::small_vector<int64_t, 4>;
 
 /// Raises the gpulib.Error that is also the built-in exception for this status.
 [[noreturn]] void raise(gpulib_status status, const std::string& message);

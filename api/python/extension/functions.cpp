@@ -29,23 +29,39 @@ struct ValueOf {
 void bind_constants(nb::module_& module) {
 #define CONSTANT(name) \
   module.attr(#name) = int { GPULIB_##name }
-  CONSTANT(SUM), CONSTANT(PRODUCT), CONSTANT(MEAN), CONSTANT(MIN), CONSTANT(MAX), CONSTANT(NANMIN),
-      CONSTANT(NANMAX);
-  CONSTANT(ARGMIN), CONSTANT(ARGMAX), CONSTANT(ALL), CONSTANT(ANY), CONSTANT(COUNT_NONZERO);
+  CONSTANT(SUM), CONSTANT(PRODUCT);
   CONSTANT(INDEX_CHECK), CONSTANT(INDEX_CLIP), CONSTANT(INDEX_WRAP), CONSTANT(MAX_RANK);
   CONSTANT(FFT_FORWARD), CONSTANT(FFT_INVERSE), CONSTANT(FFT_FROM_REAL), CONSTANT(FFT_TO_REAL);
   CONSTANT(SCALE_NONE), CONSTANT(SCALE_SQRT_N), CONSTANT(SCALE_N);
 }
 
+/// `maker` takes a device, a type, a rank and a shape.
+template <typename Maker>
+void add_maker(nb::module_& module, const std::string& name, Maker maker) {
+  const std::string declaration =
+      "def " + name +
+      "(shape: int | typing.Iterable[int], *, dtype: typing.Any = None, "
+      "device: Device | str | None = None) -> Array";
+  module.def(
+      name.c_str(),
+      [maker](Object extents, Object dtype, Object where) {
+        const Dims shape = to_dims(extents);
+        return maker(to_device(where), dtype.is_none() ? GPULIB_FLOAT64 : to_dtype(dtype),
+                     shape.size(), shape.data());
+      },
+      "shape"_a, nb::kw_only(), "dtype"_a = nb::none(), "device"_a = nb::none(),
+      nb::sig(declaration.c_str()));
+}
+
 void bind_creation(nb::module_& m) {
   const auto device = "device"_a.none();
-  m.def(
-      "allocate",
-      [](Object where, Object dtype, const Dims& shape) {
-        return make(gpulib_allocate, to_device(where), to_dtype(dtype), shape.size(), shape.data(),
-                    GPULIB_ROW_MAJOR);
-      },
-      device, "dtype"_a, "shape"_a);
+  add_maker(m, "empty",
+            [](auto... layout) { return make(gpulib_allocate, layout..., GPULIB_ROW_MAJOR); });
+  add_maker(m, "zeros", [](auto... layout) { return make_quickly(gpulib_zeros, layout...); });
+  add_maker(m, "ones", [](auto... layout) {
+    const gpulib_value one{.kind = GPULIB_VALUE_INTEGER, .integer = 1};
+    return make_quickly(gpulib_full, layout..., &one);
+  });
   m.def(
       "full",
       [](Object where, Object dtype, const Dims& shape, Object value) {

@@ -10,28 +10,30 @@ nb::object reduced(int kind, const Array& x, nb::handle axis, nb::handle dtype, 
                       to_dtype(dtype));
 }
 
-void add_reduction(nb::class_<Array>& array, const std::string& name, int kind) {
+/// As a function, whose options are keywords, and perhaps as a method, where they may follow in
+/// order.
+void add_reduction(nb::module_& module, nb::class_<Array>* array, const std::string& name,
+                   int kind) {
   const bool is_total = kind == GPULIB_SUM || kind == GPULIB_PRODUCT;
-  const std::string declaration =
-      "def " + name + "(self, axis: int | tuple[int, ...] | None = None, " +
-      (is_total ? "dtype: typing.Any = None, " : "") + "*, keepdims: bool = False) -> Array";
+  const std::string options = std::string("axis: int | tuple[int, ...] | None = None, ") +
+                              (is_total ? "dtype: typing.Any = None, " : "");
+  const std::string end = "keepdims: bool = False) -> Array";
+  const auto add = [&](auto function, const auto&... arguments) {
+    const auto keepdims = "keepdims"_a = false;
+    module.def(name.c_str(), function, nb::arg(), nb::kw_only(), arguments..., keepdims,
+               nb::sig(("def " + name + "(x: Array, /, *, " + options + end).c_str()));
+    if (!array) return;
+    array->def(name.c_str(), function, arguments..., nb::kw_only(), keepdims,
+               nb::sig(("def " + name + "(self, " + options + "*, " + end).c_str()));
+  };
+  const auto total = [kind](const Array& x, nb::handle axes, nb::handle dtype, bool keep) {
+    return reduced(kind, x, axes, dtype, keep);
+  };
+  const auto other = [kind](const Array& x, nb::handle axes, bool keep) {
+    return reduced(kind, x, axes, nb::none(), keep);
+  };
   const auto axis = "axis"_a = nb::none();
-  const auto keepdims = "keepdims"_a = false;
-  if (is_total) {
-    array.def(
-        name.c_str(),
-        [kind](const Array& x, nb::handle axes, nb::handle dtype, bool keep) {
-          return reduced(kind, x, axes, dtype, keep);
-        },
-        axis, "dtype"_a = nb::none(), nb::kw_only(), keepdims, nb::sig(declaration.c_str()));
-  } else {
-    array.def(
-        name.c_str(),
-        [kind](const Array& x, nb::handle axes, bool keep) {
-          return reduced(kind, x, axes, nb::none(), keep);
-        },
-        axis, nb::kw_only(), keepdims, nb::sig(declaration.c_str()));
-  }
+  is_total ? add(total, axis, "dtype"_a = nb::none()) : add(other, axis);
 }
 
 /// For methods that take either one sequence or its items.
@@ -54,7 +56,6 @@ Dims to_dims(nb::handle given) {
       (!PyLong_Check(given.ptr()) && python_part("numpy", "iterable")(given).is(Py_True));
   if (!is_sequence) return {as_index(given)};
   Dims dims;
-  dims.reserve(4);
   for (const nb::handle item : given) dims.push_back(as_index(item));
   return dims;
 }
@@ -62,10 +63,6 @@ Dims to_dims(nb::handle given) {
 void bind_methods(nb::module_& module, nb::class_<Array>& array) {
   module.def("as_shape", to_dims, nb::arg().none(),
              nb::sig("def as_shape(shape: object, /) -> list[int]"));
-  module.def(
-      "reduce", reduced, "kind"_a, "x"_a, "axis"_a.none(), "dtype"_a.none(), "keepdims"_a,
-      nb::sig(
-          "def reduce(kind: int, x: Array, axis: object, dtype: object, keepdims: bool) -> Array"));
   using Pair = std::pair<const char*, int>;
   for (const auto& [name, kind] : {Pair{"sum", GPULIB_SUM},
                                    {"prod", GPULIB_PRODUCT},
@@ -76,7 +73,11 @@ void bind_methods(nb::module_& module, nb::class_<Array>& array) {
                                    {"argmax", GPULIB_ARGMAX},
                                    {"all", GPULIB_ALL},
                                    {"any", GPULIB_ANY}})
-    add_reduction(array, name, kind);
+    add_reduction(module, &array, name, kind);
+  for (const auto& [name, kind] : {Pair{"nanmin", GPULIB_NANMIN},
+                                   {"nanmax", GPULIB_NANMAX},
+                                   {"count_nonzero", GPULIB_COUNT_NONZERO}})
+    add_reduction(module, nullptr, name, kind);
   array
       .def(
           "__copy__", [](const Array& x) { return make_quickly(gpulib_copy, x); },

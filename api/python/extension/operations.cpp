@@ -112,6 +112,14 @@ void add_shortcut(const char* function) {
   };
 }
 
+template <unaryfunc PyNumberMethods::* slot>
+void add_shortcut(const char* function) {
+  static const int32_t operation = operation_named(function);
+  array_type->tp_as_number->*slot = [](PyObject* x) {
+    return in_slot([&] { return apply<1>(operation, {x}); });
+  };
+}
+
 }  // namespace
 
 void bind_operations(nb::module_& module, nb::class_<Array>& array) {
@@ -160,6 +168,7 @@ void bind_operations(nb::module_& module, nb::class_<Array>& array) {
   array.def_prop_ro("real", unary("real"), nb::sig("def real(self) -> Array"))
       .def_prop_ro("imag", unary("imag"), nb::sig("def imag(self) -> Array"));
   array.attr("__hash__") = nb::none();
+  add_shortcut<&PyNumberMethods::nb_negative>("negative");
   add_shortcut<&PyNumberMethods::nb_add>("add");
   add_shortcut<&PyNumberMethods::nb_subtract>("subtract");
   add_shortcut<&PyNumberMethods::nb_multiply>("multiply");

@@ -3,6 +3,7 @@
 This is a namespace of the Python array API standard. Its operations are lazy and fused.
 """
 
+import copyreg as _copyreg
 from math import e as e, inf as inf, nan as nan, pi as pi
 
 from . import _core, _creation, _methods as _methods, fft as fft, random as random
@@ -46,6 +47,8 @@ newaxis = None
 
 # Pickles name this function, so they must find it here whatever becomes of the modules inside.
 _creation.asarray.__module__ = __name__
+# Like Python's own functions, the extension's are pickled by name, to be sent to workers.
+_copyreg.pickle(type(_core.sum), lambda function: function.__name__)
 
 
 def synchronize(*arrays: Array) -> None:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _core, _exchange
-from ._core import Array, BadValueError, as_shape
+from ._core import Array, BadValueError, as_shape, empty, ones, zeros
 from ._types import DeviceLike, DType, float64, int64, result_type
 
 __all__ = [
@@ -91,18 +91,6 @@ def full(
     return _core.full(device, dtype, as_shape(shape), as_number(fill_value, dtype))
 
 
-def zeros(shape: Shape, *, dtype: DType | None = None, device: DeviceLike = None) -> Array:
-    return _core.full(device, float64 if dtype is None else dtype, as_shape(shape), 0.0)
-
-
-def ones(shape: Shape, *, dtype: DType | None = None, device: DeviceLike = None) -> Array:
-    return _core.full(device, float64 if dtype is None else dtype, as_shape(shape), 1.0)
-
-
-def empty(shape: Shape, *, dtype: DType | None = None, device: DeviceLike = None) -> Array:
-    return _core.allocate(device, float64 if dtype is None else dtype, as_shape(shape))
-
-
 def _like(x: Array, dtype: DType | None, device: DeviceLike) -> tuple[DeviceLike, DType, list[int]]:
     return x.device if device is None else device, x.dtype if dtype is None else dtype, [*x.shape]
 
@@ -123,7 +111,8 @@ def ones_like(x: Array, /, *, dtype: DType | None = None, device: DeviceLike = N
 
 
 def empty_like(x: Array, /, *, dtype: DType | None = None, device: DeviceLike = None) -> Array:
-    return _core.allocate(*_like(x, dtype, device))
+    device, dtype, shape = _like(x, dtype, device)
+    return empty(shape, dtype=dtype, device=device)
 
 
 def arange(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -19,7 +18,7 @@ from . import (
     _types,
     fft,
 )
-from ._core import Array, elementwise
+from ._core import Array, Error, elementwise
 from ._exchange import to_numpy
 
 _UFUNCS: dict[Any, Callable[..., Array]] = {
@@ -103,9 +102,9 @@ def array_function(
         and (kwargs.get("axis", 0) is not None or ours.__module__ != _sorting.__name__)
     ):
         try:
-            inspect.signature(ours).bind(*args, **kwargs)
-        except TypeError:
-            pass  # a form that only NumPy has
-        else:
             return ours(*args, **kwargs)
+        except TypeError as error:
+            if isinstance(error, Error):
+                raise
+            # Otherwise it is a form that only NumPy has.
     return _call_on_host(function, args, kwargs)

@@ -5,7 +5,24 @@ from __future__ import annotations
 import builtins
 
 from . import _core
-from ._core import Array, BadValueError, as_shape, elementwise
+from ._core import (
+    Array,
+    BadValueError,
+    all,
+    any,
+    argmax,
+    argmin,
+    as_shape,
+    count_nonzero,
+    elementwise,
+    max,
+    mean,
+    min,
+    nanmax,
+    nanmin,
+    prod,
+    sum,
+)
 from ._creation import full, linspace
 from ._manipulation import along, checked_axis, concat, flatten
 from ._types import Axes, DType
@@ -31,58 +48,6 @@ __all__ = [
     "sum",
     "var",
 ]
-
-
-def sum(
-    x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
-) -> Array:
-    return _core.reduce(_core.SUM, x, axis, dtype, keepdims)
-
-
-def prod(
-    x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
-) -> Array:
-    return _core.reduce(_core.PRODUCT, x, axis, dtype, keepdims)
-
-
-def mean(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    return _core.reduce(_core.MEAN, x, axis, None, keepdims)
-
-
-def min(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    return _core.reduce(_core.MIN, x, axis, None, keepdims)
-
-
-def max(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    return _core.reduce(_core.MAX, x, axis, None, keepdims)
-
-
-def nanmin(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    return _core.reduce(_core.NANMIN, x, axis, None, keepdims)
-
-
-def nanmax(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    return _core.reduce(_core.NANMAX, x, axis, None, keepdims)
-
-
-def argmin(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    return _core.reduce(_core.ARGMIN, x, axis, None, keepdims)
-
-
-def argmax(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    return _core.reduce(_core.ARGMAX, x, axis, None, keepdims)
-
-
-def all(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    return _core.reduce(_core.ALL, x, axis, None, keepdims)
-
-
-def any(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    return _core.reduce(_core.ANY, x, axis, None, keepdims)
-
-
-def count_nonzero(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    return _core.reduce(_core.COUNT_NONZERO, x, axis, None, keepdims)
 
 
 def var(

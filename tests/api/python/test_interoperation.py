@@ -49,6 +49,11 @@ def test_text():
     assert str(gp.ones(1).device) == f"{device.backend}:0"
 
 
+def test_functions_can_be_pickled():
+    for function in (gp.sin, gp.sum, gp.zeros, gp.sort):
+        assert pickle.loads(pickle.dumps(function)) is function
+
+
 def test_errors_are_also_the_builtin_ones():
     x = gp.ones(3, dtype=gp.int32)
     cases = {
