@@ -66,7 +66,8 @@ using DevicePointer = unsigned long long;
   X(cuFuncGetAttribute, 2020, int*, int, Handle)                                              \
   X(cuFuncSetAttribute, 9000, Handle, int, int)                                               \
   X(cuLaunchKernel, 4000, Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
-    unsigned, Handle, void**, void**)
+    unsigned, Handle, void**, void**)                                                         \
+  X(cuLaunchKernelEx, 11060, const LaunchConfig*, Handle, void**, void**)
 
 // X(name, name in cuda.h, value).
 #define GPULIB_CUDA_CONSTANTS(X)                                                     \
@@ -94,6 +95,7 @@ using DevicePointer = unsigned long long;
   X(pool_reserved_bytes, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, 5)                    \
   X(pool_used_bytes, CU_MEMPOOL_ATTR_USED_MEM_CURRENT, 7)                            \
   X(pointer_memory_type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                        \
+  X(attribute_start_early, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 6) \
   X(host_portable, CU_MEMHOSTALLOC_PORTABLE, 1)                                      \
   X(stream_non_blocking, CU_STREAM_NON_BLOCKING, 1)                                  \
   X(event_untimed, CU_EVENT_DISABLE_TIMING, 2)                                       \
@@ -109,6 +111,20 @@ GPULIB_CUDA_CONSTANTS(GPULIB_DEFINE)
 struct PoolProperties {
   int allocation_type, handle_types, location_type, location_id;
   uint64_t reserved[9];
+};
+
+/// CUlaunchAttribute.
+struct LaunchAttribute {
+  int id;
+  alignas(8) int value[16];
+};
+
+/// CUlaunchConfig.
+struct LaunchConfig {
+  unsigned grid[3], block[3], shared_bytes;
+  Handle stream;
+  const LaunchAttribute* attributes;
+  unsigned attribute_count;
 };
 
 /// Functions newer than the installed driver are null.

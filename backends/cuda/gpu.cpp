@@ -1,6 +1,9 @@
 #include "backends/cuda/gpu.hpp"
 
 #include <algorithm>
+#include <functional>
+
+#include "core/base/nvrtc.hpp"
 
 namespace gpulib::cuda {
 namespace {
@@ -13,9 +16,9 @@ bool is_fatal(int result) {
 
 class OwnedBuffer final : public Buffer {
  public:
-  using Free = void (*)(Address);
+  using Free = std::function<void(Address)>;
   OwnedBuffer(const Gpu& gpu, Address address, Free free)
-      : Buffer(address), gpu_(gpu), free_(free) {}
+      : Buffer(address), gpu_(gpu), free_(std::move(free)) {}
   ~OwnedBuffer() override {
     gpu_.quietly([&] { free_(address()); });
   }
@@ -94,9 +97,25 @@ std::unique_ptr<Buffer> Gpu::allocate(int64_t bytes) const {
     return std::make_unique<OwnedBuffer>(*this, address,
                                          [](Address freed) { driver().cuMemFree(freed); });
   }
-  check(driver().cuMemAllocFromPoolAsync(&address, bytes, pool_, nullptr));
-  return std::make_unique<OwnedBuffer>(
-      *this, address, [](Address freed) { driver().cuMemFreeAsync(freed, nullptr); });
+  const auto spare = std::ranges::find(spares_, bytes, &Block::bytes);
+  if (spare == spares_.end()) {
+    check(driver().cuMemAllocFromPoolAsync(&address, bytes, pool_, nullptr));
+  } else {
+    address = spare->address;
+    spares_.erase(spare);
+  }
+  return std::make_unique<OwnedBuffer>(*this, address,
+                                       [this, bytes](Address freed) { give_back({freed, bytes}); });
+}
+
+void Gpu::give_back(Block block) const {
+  constexpr int64_t max_spare_bytes = 256 << 10;
+  if (block.bytes <= max_spare_bytes) {
+    if (spares_.size() < spares_.capacity()) return spares_.push_back(block);
+    std::ranges::rotate(spares_, spares_.begin() + 1);
+    std::swap(block, spares_.back());
+  }
+  driver().cuMemFreeAsync(block.address, nullptr);
 }
 
 std::unique_ptr<Buffer> Gpu::allocate_pinned(int64_t bytes) const {
@@ -117,22 +136,45 @@ gpulib_memory_usage Gpu::memory_usage() const {
     check(driver().cuMemPoolGetAttribute(pool_, pool_reserved_bytes, &reserved));
     check(driver().cuMemPoolGetAttribute(pool_, pool_used_bytes, &used));
   }
+  for (const Block& spare : spares_) used -= spare.bytes;
   return {static_cast<int64_t>(free) + reserved - used, reserved - used, 0};
 }
 
 void Gpu::trim() const {
+  for (; !spares_.empty(); spares_.pop_back())
+    driver().cuMemFreeAsync(spares_.back().address, nullptr);
   // The pool cannot release what it has not seen freed.
   check(driver().cuStreamSynchronize(nullptr));
   if (pool_) check(driver().cuMemPoolTrimTo(pool_, 0));
 }
 
-void Gpu::launch(Handle function, const char* name, Dim3 grid, Dim3 block, int64_t shared_bytes,
-                 void* const* arguments, Handle stream) {
+void Gpu::remember_launch(const char* name) {
   const size_t count = launch_count_;
   recent_launches_[count % recent_launches_.size()].store(name, std::memory_order_relaxed);
   launch_count_.store(count + 1, std::memory_order_release);
+}
+
+void Gpu::launch(Handle function, const char* name, Dim3 grid, Dim3 block, int64_t shared_bytes,
+                 void* const* arguments, Handle stream) {
+  remember_launch(name);
   check(driver().cuLaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z,
                                 shared_bytes, stream, const_cast<void**>(arguments), nullptr));
+}
+
+void Gpu::launch_early(Handle function, const char* name, Dim3 grid, Dim3 block, void** arguments) {
+  // Only code for sm_90 and later has the instruction that waits.
+  if (properties_.compute_capability < 90 || !nvrtc::knows(90))
+    return launch(function, name, grid, block, 0, arguments);
+  static constexpr LaunchAttribute early{attribute_start_early, {1}};
+  const auto narrow = [](int64_t extent) { return static_cast<unsigned>(extent); };
+  const LaunchConfig config{{narrow(grid.x), narrow(grid.y), narrow(grid.z)},
+                            {narrow(block.x), narrow(block.y), narrow(block.z)},
+                            0,
+                            nullptr,
+                            &early,
+                            1};
+  remember_launch(name);
+  check(driver().cuLaunchKernelEx(&config, function, arguments, nullptr));
 }
 
 bool Gpu::knows_address(Address address) const {

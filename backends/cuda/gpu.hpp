@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <boost/container/static_vector.hpp>
 #include <set>
 
 #include "backends/cuda/driver.hpp"
@@ -59,18 +60,30 @@ class Gpu {
   /// `name`, a literal or a kept one, is remembered for the message about a later fault.
   void launch(Handle function, const char* name, Dim3 grid, Dim3 block, int64_t shared_bytes,
               void* const* arguments, Handle stream = nullptr);
+  /// On the default stream. The kernel may be started while the one before it is ending, and must
+  /// itself wait for that one before it touches memory.
+  void launch_early(Handle function, const char* name, Dim3 grid, Dim3 block, void** arguments);
 
   /// Whether the driver has device, pinned or managed memory at this address.
   bool knows_address(Address address) const;
 
  private:
+  struct Block {
+    Address address;
+    int64_t bytes;
+  };
+
+  void give_back(Block block) const;
   [[noreturn]] void raise(int result) const;
   int attribute(int which) const;
+  void remember_launch(const char* name);
 
   int device_ = 0;
   Handle context_ = nullptr, pool_ = nullptr;
   gpulib_device_properties properties_{};
   mutable std::atomic<int> fatal_result_ = 0;
+  /// The small blocks that were freed last. The pool would take a microsecond over each.
+  mutable boost::container::static_vector<Block, 16> spares_;
   std::set<std::string> names_;
   // Atomic because a thread that waits reads them without the device's lock.
   std::array<std::atomic<const char*>, 8> recent_launches_{};

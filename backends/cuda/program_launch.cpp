@@ -1,5 +1,6 @@
 // Chooses the variant and the launch shape for a run of an array program.
 #include <algorithm>
+#include <atomic>
 #include <bit>
 
 #include "backends/cuda/kernel_cache.hpp"
@@ -18,6 +19,9 @@ constexpr int size_of_function = 16;
 // Enough blocks of a reduction to fill each multiprocessor several times over.
 constexpr int blocks_per_processor = 16;
 constexpr int min_turns_per_thread = 4;
+// A long program's threads take several turns, which share the work of finding their place.
+constexpr int max_straight_instructions = 32, max_turns = 8;
+constexpr int64_t min_reversed_points = 1 << 20;
 
 bool streams(Role role) { return role == Role::loaded || role == Role::stored; }
 
@@ -39,7 +43,7 @@ int choose_width(const gpulib_program_run& run) {
 }
 
 Variant choose_variant(const gpulib_program_run& run) {
-  Variant variant{run.rank, run.reduced, choose_width(run), true, false, {}};
+  Variant variant{run.rank, run.reduced, choose_width(run), true, false, false, {}};
   for (int i = 0; i < run.program->operand_count; ++i) {
     const gpulib_operand& operand = run.operands[i];
     const int64_t stride = operand.strides[run.rank - 1];
@@ -106,7 +110,8 @@ void run_program(KernelCache& kernels, const gpulib_program_run& run) {
                 rows = block_threads / columns;
   const int64_t tiles = ceil_div(length, columns * variant.width);
 
-  Dim3 grid{tiles * ceil_div(kept_rows, rows)};
+  Dim3 grid;
+  int64_t turns_each = 1;
   std::unique_ptr<Buffer> partials;
   int64_t partials_apart = 0;
   if (is_reduction(program)) {
@@ -120,14 +125,28 @@ void run_program(KernelCache& kernels, const gpulib_program_run& run) {
     variant.split = grid.y > 1;
     partials_apart = round_up(grid.y * kept_rows * (along ? 1 : length) * 8, packet_bytes);
     if (variant.split) partials = gpu.allocate(partials_apart * program.output_count);
+  } else {
+    variant.loops = program.instruction_count > max_straight_instructions;
+    if (variant.loops)
+      turns_each = std::clamp<int64_t>(tiles * ceil_div(kept_rows, rows) / (2 * wanted_blocks), 1,
+                                       max_turns);
+    const int64_t bands = ceil_div(kept_rows, rows * turns_each),
+                  layers = ceil_div(bands, gpu.properties().max_grid[1]);
+    grid = {run.rank == 1 ? ceil_div(tiles, turns_each) : tiles, ceil_div(bands, layers), layers};
   }
+  // What was touched last is still in the cache, so large runs take turns to go backwards.
+  static std::atomic<unsigned> large_runs;
+  const bool backwards =
+      kept_rows * reduced_rows * length >= min_reversed_points && large_runs++ % 2 == 1;
   if (grid.x > gpu.properties().max_grid[0])
     fail(GPULIB_ERROR_VALUE, "the operation needs {} blocks, which is beyond the GPU's limit",
          grid.x);
 
   boost::container::small_vector<int64_t, 96> words = {
-      tiles, kept_rows, reduced_rows, partials ? static_cast<int64_t>(partials->address()) : 0,
-      partials_apart};
+      tiles,          kept_rows,
+      reduced_rows,   partials ? static_cast<int64_t>(partials->address()) : 0,
+      partials_apart, turns_each,
+      backwards};
   words.insert(words.end(), run.extents, run.extents + run.rank);
   for (int i = 0; i < program.operand_count; ++i) {
     const gpulib_operand& operand = run.operands[i];
@@ -138,13 +157,13 @@ void run_program(KernelCache& kernels, const gpulib_program_run& run) {
   }
   words.insert(words.end(), run.scalars, run.scalars + program.scalar_count);
 
-  const int64_t shape[] = {variant.rank, variant.reduced, variant.width, variant.adjacent,
-                           variant.split};
+  const int64_t shape[] = {variant.rank,     variant.reduced, variant.width,
+                           variant.adjacent, variant.split,   variant.loops};
   const Hash key =
       Hash{program.key[0], program.key[1]}.add_items(std::span(shape)).add_items(variant.steps);
   void* arguments = words.data();
-  gpu.launch(kernels.get(key, [&] { return program_source(program, variant); }), "array program",
-             grid, {columns, rows}, 0, &arguments);
+  gpu.launch_early(kernels.get(key, [&] { return program_source(program, variant); }),
+                   "array program", grid, {columns, rows}, &arguments);
   if (partials)
     run_program(kernels, FoldOfPartials(run, partials->address(), partials_apart, grid.y,
                                         variant.reduces_last())

@@ -28,6 +28,12 @@ class KernelWriter {
     line("const i64 n = a.w[{}], tiles = a.w[{}], kept_rows = a.w[{}], reduced_rows = a.w[{}];",
          words_.extent(last_), int{ArgumentLayout::tiles}, int{ArgumentLayout::kept_rows},
          int{ArgumentLayout::reduced_rows});
+    line("const bool backwards = a.w[{}]; const int turns = a.w[{}];",
+         int{ArgumentLayout::backwards}, int{ArgumentLayout::turns});
+    for (const char axis : {'x', 'y', 'z'})
+      line("const i64 block_{0} = backwards ? gridDim.{0} - 1 - blockIdx.{0} : blockIdx.{0};",
+           axis);
+    line("follow_last_kernel();");
     if (!is_reduction(program_)) {
       elementwise();
     } else if (variant_.reduces_last()) {
@@ -106,11 +112,18 @@ class KernelWriter {
   }
 
   /// The offset in its row of the thread's element k.
-  std::string along_row(int operand) const {
+  std::string along_row(int operand, std::string_view place = "column + k * step") const {
     if (variant_.steps[operand] == Step::none) return "0";
     const bool scaled = variant_.steps[operand] == Step::general;
-    return scaled ? text("(column + k * step) * a.w[{}]", words_.stride(operand, last_))
-                  : "column + k * step";
+    return scaled ? text("({}) * a.w[{}]", place, words_.stride(operand, last_))
+                  : std::string(place);
+  }
+
+  /// In a program that gathers, places past the row's end repeat the thread's first, so they gather
+  /// safely. Another thread's might already have been overwritten.
+  const char* safe_place() const {
+    return has_gather(program_) ? "(column + k * step < n ? column + k * step : min(column, n - 1))"
+                                : "column + k * step";
   }
 
   bool is_read_once(int operand) const {
@@ -120,6 +133,7 @@ class KernelWriter {
   /// Moves the thread's elements of each operand in this role between memory and registers.
   void transfer(Role role) {
     std::string packets, singles, last_ones, copies, copies_back;
+    const bool repeats_last = role == Role::loaded && has_gather(program_);
     const auto move = [&](std::string_view registers, std::string_view memory) {
       return role == Role::stored ? text("{} = {};\n", memory, registers)
                                   : text("{} = {};\n", registers, memory);
@@ -132,7 +146,8 @@ class KernelWriter {
       } else {
         singles += move(text("x{}.v[k]", i), element);
       }
-      last_ones += move(text("y{}.v[k]", i), element);
+      last_ones += move(text("y{}.v[k]", i),
+                        repeats_last ? text("p{}[{}]", i, along_row(i, safe_place())) : element);
       copies += text("auto y{0} = x{0};\n", i);
       copies_back += text("x{0} = y{0};\n", i);
     }
@@ -142,7 +157,7 @@ class KernelWriter {
     // memory, compiles much sooner than a long unrolled one.
     line("}} else {{\n{}_Pragma(\"unroll{}\") for (int k = 0; k < W; ++k)", copies,
          variant_.adjacent && variant_.width > 4 ? " 1" : "");
-    line("if (column + k * step < n) {{\n{}}}\n{}}}", last_ones,
+    line("if ({}) {{\n{}}}\n{}}}", repeats_last ? "true" : "column + k * step < n", last_ones,
          role == Role::loaded ? copies_back : "");
   }
 
@@ -206,11 +221,10 @@ class KernelWriter {
       case GPULIB_OP_CONSTANT: return literal(instruction.slot, instruction.type);
       case GPULIB_OP_SCALAR:
         return text("bit_cast<{}>(a.w[{}])", type_name(instruction.type), words_.scalar(operand));
-      case GPULIB_OP_INDEX: return text("p{} + {}", operand, along_row(operand));
+      case GPULIB_OP_INDEX: return text("p{} + {}", operand, along_row(operand, safe_place()));
       case GPULIB_OP_LOAD:
         return text("x{}{}{}", operand, is_read_once(operand) ? "" : ".v[k]", part());
-      case GPULIB_OP_GATHER:
-        return text("p{}[inside ? v{} : 0]{}", operand, instruction.arguments[0], part());
+      case GPULIB_OP_GATHER: return text("p{}[v{}]{}", operand, instruction.arguments[0], part());
       default: return computed_value(program_, instruction);
     }
   }
@@ -231,12 +245,21 @@ class KernelWriter {
   }
 
   void elementwise() {
-    split_tile("blockIdx.x", last_ > 0);
-    line("const i64 row = outer * blockDim.y + threadIdx.y;");
+    line(R"(_Pragma("unroll 1") for (int turn = 0; turn < {}; ++turn) {{)",
+         variant_.loops ? "turns" : "1");
+    const char* with_turn = variant_.loops ? " * turns + turn" : "";
+    if (last_ == 0) {
+      line("const i64 tile = block_x{}, row = threadIdx.y;", with_turn);
+    } else {
+      line("const i64 tile = block_x;");
+      line("const i64 row = ((block_z * gridDim.y + block_y){}) * blockDim.y + threadIdx.y;",
+           with_turn);
+    }
     define_column();
     line("if (row >= kept_rows || column >= n) return;");
     split_row("row", outer_dimensions(false));
     elements("");
+    line("}}");
   }
 
   /// Writes the line once for each output, with its operand's number in place of each @.
@@ -275,13 +298,13 @@ class KernelWriter {
     }
   }
 
-  // Each row of the block folds one kept point; blockIdx.y takes a share of the tiles.
+  // Each row of the block folds one kept point; block_y takes a share of the tiles.
   void reduce_along_rows() {
     define_totals("1");
-    line("const i64 row = (i64)blockIdx.x * blockDim.y + threadIdx.y;");
+    line("const i64 row = block_x * blockDim.y + threadIdx.y;");
     split_row("row", outer_dimensions(false));
     line(
-        "if (row < kept_rows) for (i64 turn = blockIdx.y; turn < tiles * reduced_rows; turn += "
+        "if (row < kept_rows) for (i64 turn = block_y; turn < tiles * reduced_rows; turn += "
         "gridDim.y) {{");
     split_tile("turn", outer_dimensions(true) != 0);
     split_row("outer", outer_dimensions(true));
@@ -301,18 +324,18 @@ class KernelWriter {
     for_each_total("total@[0] = combine@(total@[0], warps@[warp + w]);");
     line("}} }}");
     line("if (threadIdx.x == 0 && row < kept_rows) {{");
-    write_totals("0", "row * gridDim.y + blockIdx.y", "0");
+    write_totals("0", "row * gridDim.y + block_y", "0");
     line("}}");
   }
 
-  // Each thread keeps its columns; the block's rows and blockIdx.y take shares of the reduced rows.
+  // Each thread keeps its columns; the block's rows and block_y take shares of the reduced rows.
   void reduce_across_rows() {
     define_totals("W");
-    split_tile("blockIdx.x", outer_dimensions(false) != 0);
+    split_tile("block_x", outer_dimensions(false) != 0);
     split_row("outer", outer_dimensions(false));
     define_column();
     line(
-        "if (column < n) for (i64 row = (i64)blockIdx.y * blockDim.y + threadIdx.y; row < "
+        "if (column < n) for (i64 row = block_y * blockDim.y + threadIdx.y; row < "
         "reduced_rows; row += (i64)gridDim.y * blockDim.y) {{");
     split_row("row", outer_dimensions(true));
     elements("k");
@@ -332,7 +355,7 @@ class KernelWriter {
     line(
         "_Pragma(\"unroll\") for (int k = 0; k < W; ++k) if (threadIdx.y == 0 && column + k * step "
         "< n) {{");
-    write_totals("k", "(blockIdx.y * kept_rows + outer) * n + column + k * step",
+    write_totals("k", "(block_y * kept_rows + outer) * n + column + k * step",
                  along_row(program_.outputs[0].operand));
     line("}}");
   }

@@ -24,6 +24,8 @@ struct Variant {
   bool adjacent;
   /// A reduction writes partial results, in its own type, for a second stage to fold.
   bool split;
+  /// A thread of an element-wise program takes several turns, each in another row or tile.
+  bool loops;
   boost::container::small_vector<Step, 16> steps;
 
   bool reduces_last() const { return reduced >> (rank - 1) & 1; }
@@ -31,7 +33,16 @@ struct Variant {
 
 /// The kernel is named "run", and takes these 64-bit words in one struct.
 struct ArgumentLayout {
-  enum : int { tiles, kept_rows, reduced_rows, partials, partials_apart, fixed_count };
+  enum : int {
+    tiles,
+    kept_rows,
+    reduced_rows,
+    partials,
+    partials_apart,
+    turns,
+    backwards,
+    fixed_count
+  };
   int rank, operands, scalars;
 
   int extent(int d) const { return fixed_count + d; }

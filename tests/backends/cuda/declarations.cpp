@@ -28,6 +28,10 @@ BOOST_AUTO_TEST_CASE(match_the_toolkits) {
   GPULIB_CUDA_CONSTANTS(CHECK_CONSTANT)
   BOOST_TEST(sizeof(PoolProperties) == sizeof(CUmemPoolProps));
   BOOST_TEST(offsetof(PoolProperties, location_type) == offsetof(CUmemPoolProps, location));
+  BOOST_TEST(sizeof(LaunchAttribute) == sizeof(CUlaunchAttribute));
+  BOOST_TEST(offsetof(LaunchAttribute, value) == offsetof(CUlaunchAttribute, value));
+  BOOST_TEST(sizeof(LaunchConfig) == sizeof(CUlaunchConfig));
+  BOOST_TEST(offsetof(LaunchConfig, attributes) == offsetof(CUlaunchConfig, attrs));
 }
 
 BOOST_AUTO_TEST_SUITE_END()
