@@ -33,6 +33,12 @@ Array summed_products(const Array& a, const Array& b) {
   Dims left = a.shape(), right = b.shape();
   left.push_back(1);
   right.insert(right.size() - 2, 1);
+  if (is_floating(a.dtype())) {
+    const auto widely = [](const Value& x, const Value& y) {
+      return x.re.cast(GPULIB_FLOAT64) * y.re.cast(GPULIB_FLOAT64);
+    };
+    return rounded_sum(map(widely, reshape(a, left), reshape(b, right)), -2, a.dtype());
+  }
   const Array terms = operate(Op::mult, reshape(a, left), reshape(b, right));
   return terms.dtype() == GPULIB_BOOL ? reduce(GPULIB_ANY, terms, {-2})
                                       : reduce(GPULIB_SUM, terms, {-2}, terms.dtype());

@@ -6,6 +6,7 @@
 #include "core/array/fold.hpp"
 #include "core/ops/creation.hpp"
 #include "core/ops/elementwise.hpp"
+#include "core/ops/indexing.hpp"
 #include "core/ops/sorting.hpp"
 #include "core/ops/views.hpp"
 #include "core/runtime/dispatch.hpp"
@@ -14,6 +15,8 @@ namespace gpulib {
 namespace {
 
 constexpr int64_t max_unrolled_count = 4, max_unrolled_weight = 100;
+// A search goes by blocks if reading the array costs as much as starting this many programs.
+constexpr int64_t search_block = 2048, min_programs_searched = 12;
 
 Dims reduced_shape(Dims shape, const Dims& axes) {
   for (const int64_t axis : axes) shape[axis] = 1;
@@ -140,8 +143,30 @@ Array extreme_of_numbers(const Array& x, const Dims& axes, int combine) {
                 extreme(choose(missing, neutral, x), axes, combine));
 }
 
+Array extreme_position(const Array& x, Dims axes, int combine);
+
+/// Of a long vector. The one long pass keeps no positions: it finds the extreme of each block. The
+/// winning block is then searched, with whatever follows the last whole one.
+Array extreme_position_by_blocks(const Array& x, int combine) {
+  const int64_t blocks = x.size() / search_block, covered = blocks * search_block;
+  const Array table = reshape(slice(x, 0, 0, covered), {blocks, search_block});
+  const Array winner = extreme_position(flatten(extreme(table, {1}, combine)), {0}, combine);
+  const auto place = [&](const Value& block, const Value& step) {
+    const Expr start = select(step.re < search_block, block.re * search_block,
+                              Expr::parameter(GPULIB_INT64, covered - search_block));
+    return start + step.re;
+  };
+  const Array places =
+      map(place, winner, positions(x.context(), search_block + x.size() - covered));
+  const Array step = extreme_position(gather(x, 0, {places}, GPULIB_INDEX_CLIP), {0}, combine);
+  return map(place, winner, step);
+}
+
 Array extreme_position(const Array& x, Dims axes, int combine) {
   require_ordered(x);
+  if (std::ssize(axes) == x.rank() && x.layout.is_packed() && !x.storage->is_pending() &&
+      x.bytes() >= min_programs_searched * x.context().program_cost())
+    return reshape(extreme_position_by_blocks(flatten(x), combine), Dims(x.rank(), 1));
   std::ranges::sort(axes);
   Dims shape(x.rank(), 1);
   for (const int64_t axis : axes) shape[axis] = x.shape()[axis];
@@ -232,6 +257,10 @@ Array reduce(gpulib_reduction kind, const Array& x, const Dims& given_axes, DTyp
       return fold(x, axes, GPULIB_OP_ADD, GPULIB_INT64, truth(GPULIB_INT64));
     default: fail(GPULIB_ERROR_VALUE, "{} is not a reduction", kind);
   }
+}
+
+Array rounded_sum(const Array& x, int64_t axis, DType type) {
+  return real_total(GPULIB_OP_ADD, x, {checked_axis(axis, x.rank())}, x.dtype(), 0, type);
 }
 
 Array reduce_all(gpulib_reduction kind, const Array& x) {

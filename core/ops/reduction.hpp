@@ -1,4 +1,4 @@
-// Reductions and scans. They start at once, fused with the expression that they read.
+// Reductions and scans. They are fused with the expression that they read.
 #pragma once
 
 #include "core/array/array.hpp"
@@ -10,6 +10,8 @@ namespace gpulib {
 Array reduce(gpulib_reduction kind, const Array& x, const Dims& axes,
              DType dtype = GPULIB_NO_DTYPE);
 Array reduce_all(gpulib_reduction kind, const Array& x);
+/// The sum of real numbers along an axis, rounded to `type` only at the end.
+Array rounded_sum(const Array& x, int64_t axis, DType type);
 Array variance(const Array& x, const Dims& axes, double correction);
 /// Removes the axes that a reduction has kept.
 Array drop_axes(Array reduced, const Dims& axes);

@@ -88,6 +88,11 @@ class Context {
   /// Like "cuda:0".
   const std::string& name() const { return name_; }
 
+  /// About how many bytes the device could move in the time that one more program costs.
+  int64_t program_cost() const {
+    return properties().mode == GPULIB_MODE_GPU ? 8 << 20 : 128 << 10;
+  }
+
   /// First finishes the folds, which may be keeping large freed arrays alive.
   MemoryPtr allocate(int64_t bytes);
   /// When memory is short, first finishes the pending work that keeps freed arrays alive.

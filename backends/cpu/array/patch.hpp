@@ -41,6 +41,10 @@ enum class Totals : uint8_t { none, one, by_row, by_column };
 struct PatchVariant {
   int max_columns;  ///< a power of two, for short rows
   Totals totals;
+  /// Rows that have code of their own in the innermost loop. For totals by row they share what is
+  /// repeated; for totals by column, processors can then tell their streams apart and prefetch
+  /// them.
+  int rows_at_once;
   /// The totals are the results. Otherwise outputs are accumulators, which the patch folds into.
   bool is_final;
   /// For a long program: several vectors at a time, which runs faster and compiles more slowly.
@@ -48,6 +52,8 @@ struct PatchVariant {
   boost::container::small_vector<Step, 16> steps;  ///< how each operand moves from column to column
 };
 
+/// Worth generating several copies of.
+bool is_short(const gpulib_program& program);
 bool is_long(const gpulib_program& program);
 void emit_patch(Builder& builder, const gpulib_program& program, const PatchVariant& variant);
 

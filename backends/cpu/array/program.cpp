@@ -33,8 +33,12 @@ class ProgramRunner {
         program_(*run.program),
         tiling_(run),
         operands_(run.operands, run.operands + program_.operand_count),
-        variant_{
-            bound_on_short_row(tiling_.columns), tiling_.totals(), tiling_.is_final(), false, {}} {
+        variant_{bound_on_short_row(tiling_.columns),
+                 tiling_.totals(),
+                 tiling_.rows_at_once,
+                 tiling_.is_final(),
+                 false,
+                 {}} {
     for (int i = 0; i < program_.operand_count; ++i)
       sizes_.push_back(operands_[i].address == 0 ? 1 : size_of(program_.operand_types[i]));
     for (const gpulib_output& output : outputs_of(program_)) {
@@ -75,8 +79,8 @@ class ProgramRunner {
   }
 
   Code& find_code(CodeCache& cache) {
-    const std::array<int, 3> form = {variant_.max_columns, static_cast<int>(variant_.totals),
-                                     variant_.is_final};
+    const std::array<int, 4> form = {variant_.max_columns, static_cast<int>(variant_.totals),
+                                     variant_.rows_at_once, variant_.is_final};
     Hash key = Hash{program_.key[0], program_.key[1]}.add_items(form).add_items(variant_.steps);
     CompiledPatches& known = cache.get(key, [] { return CompiledPatches(); });
     if (may_widen()) {

@@ -70,6 +70,53 @@ def test_every_way_of_cutting_a_table(columns):
             same(gp.any(x[::-1, ::2] == 9, axis=axis), (host[::-1, ::2] == 9).any(axis))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int16"])
+@pytest.mark.parametrize(
+    "shape",
+    [
+        (9, 7301),
+        (1003, 67),
+        (8195, 8),
+        (4099, 17),
+        (131, 1024),
+        (70, 2049),
+        (4101, 2051),
+        (3, 99, 333),
+    ],
+)
+def test_products_with_vectors(shape, dtype):
+    rng = np.random.default_rng(shape[0])
+    matrix, right, left = (
+        rng.integers(-2, 3, size).astype(dtype) for size in (shape, shape[-1], shape[-2])
+    )
+    x = gp.asarray(matrix)
+    same(x @ gp.asarray(right), matrix @ right)
+    same(gp.asarray(left) @ x, left @ matrix)
+
+
+def test_products_with_vectors_are_rounded_once():
+    near_one = np.float32(1 + 2**-23)
+    matrix = np.tile(np.float32([near_one, -1, -1]), (3000, 10))
+    vector = np.tile(np.float32([near_one, 1, 2**-22]), 10)
+    same(gp.asarray(matrix) @ gp.asarray(vector), np.full(3000, 10 * 2**-46, np.float32))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int8"])
+def test_positions_in_long_vectors(dtype):
+    size = (101 if gp.Device().backend == "cuda" else 2) * 2**20 // np.dtype(dtype).itemsize + 77
+    x = gp.zeros(size, dtype=dtype)
+    gp.synchronize(x)
+    assert (int(gp.argmax(x)), int(gp.argmin(x))) == (0, 0)
+    # Each is ahead of an equal one.
+    for place in (size - 1, size - 77, size - 78, 5000, 4096, 4095, 1):
+        x[place], x[place - 1] = 3, -3
+        assert int(gp.argmax(x)) == place
+        assert int(gp.argmin(x)) == place - 1
+    if dtype != "int8":
+        x[[size - 2, 9000]] = np.nan
+        assert (int(gp.argmax(x)), int(gp.argmin(x))) == (9000, 9000)
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_random_views_and_axes(seed):
     rng = np.random.default_rng(seed)
