@@ -1,33 +1,10 @@
 #include "core/array/array.hpp"
 
 #include "core/array/lowering.hpp"
+#include "core/array/update.hpp"
 
 namespace gpulib {
 namespace {
-
-/// Whether a view has so much of a large storage that copying the rest costs little. If so, `rest`
-/// receives views of the rest.
-bool has_nearly_all(const Layout& view, const Storage& storage, std::vector<Layout>& rest) {
-  constexpr int64_t min_bytes = int64_t{4} << 20;
-  if (storage.bytes() < min_bytes || view.size() < storage.count() / 8 * 7) return false;
-  const auto add_run = [&](Layout runs, int64_t start, int64_t length) {
-    runs.shape.push_back(length);
-    runs.strides.push_back(1);
-    runs.offset = start;
-    if (length > 0) rest.push_back(runs);
-  };
-  Layout outer = view.merged();
-  int64_t span = 1;
-  for (; outer.rank() > 0; outer.shape.pop_back(), outer.strides.pop_back()) {
-    const int64_t stride = outer.strides.back(), steps = --outer.shape.back();
-    if (stride < span) return false;
-    add_run(outer, view.offset + span, stride - span);
-    span += steps * stride;
-  }
-  add_run({}, 0, view.offset);
-  add_run({}, view.offset + span, storage.count() - view.offset - span);
-  return true;
-}
 
 Array computed_apart(Context& context, const Layout& frame, const Value& value) {
   Array result = Array::allocate(context, value.type(), frame);
@@ -54,7 +31,8 @@ Value Array::read(const Layout& frame) const {
   if (layout == frame && size() == count) return storage->read(false);
   const Layout view = layout.broadcast(frame.shape).permuted(memory_order(frame.strides)).merged();
   const bool each_once = view.size() == count && !view.repeats();
-  const Value& value = storage->read(!each_once && view.size() > 0);
+  const Value& value =
+      each_once || view.size() == 0 ? storage->read(false) : storage->read_part(layout);
   if (each_once && view.is_packed()) return value;
   return value.each_part([&](const Expr& part) { return part.through(view); });
 }
@@ -115,7 +93,7 @@ void assign(const Array& target, Array source) {
          name_of(source.dtype()), name_of(target.dtype()));
   }
   const Layout frame = Layout::packed_like(target.shape(), target.layout.strides);
-  const Value value = source.read(frame).cast(target.dtype());
+  Value value = source.read(frame).cast(target.dtype());
   source.storage.reset();
   if (target.size() == 0) return;
 
@@ -126,28 +104,12 @@ void assign(const Array& target, Array source) {
     storage.rebind(value);
     return storage.settle_if_volatile();
   }
-  // Where the old contents are still wanted, the storage moves to new memory if it can. Otherwise
-  // their readers are computed first, or the value is staged.
   const Layout destination = target.layout.permuted(memory_order(frame.strides));
-  std::vector<Layout> rest;
-  const bool may_move = !storage.memory()->exposed && has_nearly_all(destination, storage, rest);
-  const bool is_wanted = may_move && storage.has_pending_readers();
+  if (const auto box = Update::find_box(destination, storage))
+    return Update::write(storage, *box, std::move(value));
+  // Readers of the old contents are computed first. A value that reads what it replaces is staged.
   Lowering direct(context, destination);
-  const int output =
-      direct.store(value, is_wanted ? storage.memory() : storage.memory_for_writing());
-  if (!is_wanted && !direct.races_with(output)) return direct.run();
-  if (may_move) {
-    MemoryPtr moved = context.allocate(storage.bytes());
-    direct.set_memory(output, moved);
-    direct.run();
-    for (const Layout& part : rest) {
-      Lowering copying(context, part);
-      copying.store(target.with(part).read(Layout::packed(part.shape)), moved);
-      copying.run();
-    }
-    return storage.rebind(std::move(moved));
-  }
-
+  if (!direct.races_with(direct.store(value, storage.memory_for_writing()))) return direct.run();
   assign(target, computed_apart(context, frame, value));
 }
 

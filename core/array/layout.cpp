@@ -66,6 +66,17 @@ std::pair<int64_t, int64_t> Layout::extremes() const {
   return {lowest, highest};
 }
 
+Layout Layout::digits(const Dims& frame, int axis) const {
+  int64_t place = 1;
+  for (size_t d = axis + 1; d < frame.size(); ++d) place *= frame[d];
+  const auto digit = [&](int64_t position) {
+    return axis == 0 ? position / place : position / place % frame[axis];
+  };
+  Layout result{shape, strides, digit(offset)};
+  for (int64_t& stride : result.strides) stride = digit(stride);
+  return result;
+}
+
 Layout Layout::permuted(const Dims& axes) const {
   Layout result{axes, axes, offset};
   for (size_t d = 0; d < axes.size(); ++d) {

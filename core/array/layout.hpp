@@ -33,6 +33,9 @@ struct Layout {
   /// The lowest and the highest position. The layout must not be empty.
   std::pair<int64_t, int64_t> extremes() const;
 
+  /// Takes each position as an index into a row-major `frame`, and gives its part along `axis`.
+  /// That is right if no axis then runs out of its range.
+  Layout digits(const Dims& frame, int axis) const;
   Layout permuted(const Dims& axes) const;
   Layout broadcast(const Dims& to) const;
   /// The same positions in the same order, with as few axes as possible.

@@ -12,12 +12,15 @@ namespace gpulib {
 
 using Kind = Node::Kind;
 
-Lowering::Lowering(Context& context, const Layout& target) : context_(context) {
+Lowering::Lowering(Context& context, const Layout& target, Positions positions)
+    : context_(context) {
   context.finish_folds();
+  context.finish_updates();
   const Layout merged = target.merged();
   extents_ = merged.rank() > 0 ? merged.shape : Dims{1};
   accesses_.push_back({Layout::packed(extents_).strides});
   accesses_.push_back({merged.rank() > 0 ? merged.strides : Dims{1}, target.offset});
+  if (positions == Positions::of_target) accesses_[own_position] = accesses_[target_position];
 }
 
 int Lowering::store(const Value& value, const MemoryPtr& memory) {
@@ -194,9 +197,6 @@ void Lowering::split_dimension(int dimension, int64_t inner) {
 // digit ever carries. A dimension that would run through several digits is split first.
 std::optional<Lowering::Access> Lowering::compose(int access, const Layout& view) {
   const Dims place = Layout::packed(view.shape).strides;
-  const auto digit = [&](int64_t position, int k) {
-    return k == 0 ? position / place[0] : position / place[k] % view.shape[k];
-  };
   for (int k = view.rank() - 1; k > 0; --k) {
     for (int d = 0; d < std::ssize(extents_) && extents_.size() < GPULIB_MAX_RANK; ++d) {
       const int64_t step = std::abs(accesses_[access].strides[d]);
@@ -205,15 +205,11 @@ std::optional<Lowering::Access> Lowering::compose(int access, const Layout& view
       if (run > 1 && extents_[d] > run && extents_[d] % run == 0) split_dimension(d, run);
     }
   }
-  const Access& outer = accesses_[access];
+  const Layout outer{extents_, accesses_[access].strides, accesses_[access].offset};
   Access result{Dims(extents_.size(), 0), view.offset};
   for (int k = 0; k < view.rank(); ++k) {
-    Layout index{extents_, outer.strides, digit(outer.offset, k)};
-    for (int d = 0; d < index.rank(); ++d) {
-      int64_t& step = index.strides[d];
-      step = digit(step, k);
-      result.strides[d] += step * view.strides[k];
-    }
+    const Layout index = outer.digits(view.shape, k);
+    for (int d = 0; d < index.rank(); ++d) result.strides[d] += index.strides[d] * view.strides[k];
     const auto [lowest, highest] = index.extremes();
     if (lowest < 0 || highest >= view.shape[k]) return std::nullopt;
     result.offset += index.offset * view.strides[k];

@@ -10,9 +10,12 @@ namespace gpulib {
 /// Builds and runs one program from expressions.
 class Lowering {
  public:
-  /// The iteration space is `target.shape`, and its points in row-major order are the positions
-  /// at which expressions are evaluated. `target` says where in memory each point's result goes.
-  Lowering(Context& context, const Layout& target);
+  /// Where expressions are evaluated: at each point's number in row-major order, or at its
+  /// position in the target.
+  enum class Positions : uint8_t { counted, of_target };
+
+  /// The iteration space is `target.shape`. `target` says where in memory each point's result goes.
+  Lowering(Context& context, const Layout& target, Positions positions = Positions::counted);
 
   // Each adds an output and returns its operand. A store's memory may be supplied later.
   int store(const Value& value, const MemoryPtr& memory = nullptr);

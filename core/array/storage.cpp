@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/array/lowering.hpp"
+#include "core/array/update.hpp"
 #include "core/base/diagnostics.hpp"
 
 namespace gpulib {
@@ -18,7 +19,7 @@ constexpr int recompute_weight = 16;
 constexpr int max_evaluations = 3;
 
 /// Drops one reference to `node`, in thought only, and collects the loads that would be freed.
-void release(const NodePtr& node, uint64_t visit, std::vector<const Node*>& freed_loads) {
+void release(const NodePtr& node, uint64_t visit, auto& freed_loads) {
   if (!node) return;
   if (std::exchange(node->visit, visit) != visit) node->visit_result = 0;
   if (++node->visit_result < static_cast<int>(node->use_count())) return;
@@ -44,6 +45,8 @@ Storage::Storage(Context& context, int64_t count, DType dtype, MemoryPtr memory)
   adopt(std::move(memory));
 }
 
+Storage::~Storage() { disown(); }
+
 void Storage::disown() {
   for (const Expr* part : {&value_.re, &value_.im}) {
     if (*part && part->node()->owner == this) part->node()->owner = nullptr;
@@ -55,6 +58,7 @@ void Storage::rebind(Value value) {
   disown();
   value_ = std::move(value);
   memory_ = nullptr;
+  update_.reset();
   if (Node& root = *value_.re.node(); !root.owner && !root.is_leaf() && !value_.is_complex()) {
     root.owner = this;
   }
@@ -82,10 +86,16 @@ void Storage::adopt(MemoryPtr memory) {
   value_.re = as_load(value_.re, 0);
   if (is_complex(dtype_)) value_.im = as_load(value_.im, 1);
   memory_ = std::move(memory);
+  update_.reset();
   unlink();
 }
 
+const Value& Storage::read_part(const Layout& view) {
+  return update_ && update_->box().holds(view) ? value_ : read(true);
+}
+
 const Value& Storage::read(bool reused) {
+  if (update_) finish();
   const int limit = reused ? recompute_weight : cut_weight;
   for (int i = 0; i < value_.part_count() && is_pending(); ++i) {
     Node& root = *value_.part(i).node();
@@ -112,13 +122,6 @@ bool Storage::has_readers() const {
 bool Storage::any_part_loads(uint64_t visit, const std::function<bool(const Node&)>& wanted) const {
   return any_load(*value_.re.node(), visit, wanted) ||
          (value_.im && any_load(*value_.im.node(), visit, wanted));
-}
-
-bool Storage::has_pending_readers() const {
-  const uint64_t visit = new_visit();
-  return has_readers() && std::ranges::any_of(context_.pending, [&](const PendingWork& work) {
-           return is_read_by(work, visit);
-         });
 }
 
 bool Storage::is_read_by(const PendingWork& work, uint64_t visit) const {
@@ -165,10 +168,11 @@ bool Storage::holds_orphaned_memory() {
   return any_part_loads(new_visit(), [](const Node& load) { return !load.owner; });
 }
 
-MemoryPtr Storage::reusable(const std::vector<Memory*>& candidates, long other_references) const {
-  if (candidates.empty()) return nullptr;
-  std::vector<const Node*> freed;
+Storage::Loads Storage::freed_loads(const Value& also) const {
+  Loads freed;
   const uint64_t visit = new_visit();
+  release(also.re.node(), visit, freed);
+  release(also.im.node(), visit, freed);
   for (int i = 0; i < value_.part_count(); ++i) {
     const NodePtr& root = value_.part(i).node();
     if (root->is_leaf()) {
@@ -177,6 +181,17 @@ MemoryPtr Storage::reusable(const std::vector<Memory*>& candidates, long other_r
       for (const NodePtr& argument : root->arguments) release(argument, visit, freed);
     }
   }
+  return freed;
+}
+
+bool Storage::is_last_to_read(const Value& loads) const {
+  const MemoryPtr& memory = loads.re.node()->memory;
+  return std::ranges::count(freed_loads(loads), memory, &Node::memory) == memory.use_count();
+}
+
+MemoryPtr Storage::reusable(const std::vector<Memory*>& candidates, long other_references) const {
+  if (candidates.empty()) return nullptr;
+  const Loads freed = freed_loads();
   for (const Node* load : freed) {
     const MemoryPtr& memory = load->memory;
     if (!memory->exposed && memory->bytes() == bytes() &&
@@ -190,6 +205,7 @@ MemoryPtr Storage::reusable(const std::vector<Memory*>& candidates, long other_r
 
 void Storage::finish() {
   context_.finish_folds();
+  if (update_) return update_->finish();
   if (!is_pending()) return;
   const Node& re = *value_.re.node();
   const Node& last = *value_.part(value_.part_count() - 1).node();

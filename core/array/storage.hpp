@@ -4,12 +4,14 @@
 
 namespace gpulib {
 
+class Update;
+
 /// The flat contents that an array and its views share: in memory, or a pending expression.
 class Storage final : public PendingWork, public Counted<Storage>, public Recycled<Storage> {
  public:
   Storage(Context& context, int64_t count, Value value);
   Storage(Context& context, int64_t count, DType dtype, MemoryPtr memory);
-  ~Storage() override { disown(); }
+  ~Storage() override;
 
   Context& context() const { return context_; }
   DType dtype() const { return dtype_; }
@@ -21,11 +23,11 @@ class Storage final : public PendingWork, public Counted<Storage>, public Recycl
   /// The contents now; later writes do not change what it stands for. `reused` says that the
   /// reader will not visit each position exactly once.
   const Value& read(bool reused);
+  /// Likewise for a reader that visits only the positions of `view`, which is not empty.
+  const Value& read_part(const Layout& view);
 
   /// The memory, computed if need be.
   const MemoryPtr& memory();
-  /// Whether writing would first have to compute some other array. This one must be in memory.
-  bool has_pending_readers() const;
   /// The memory, after computing every pending expression that reads it. All writes come through
   /// here.
   const MemoryPtr& memory_for_writing();
@@ -47,10 +49,17 @@ class Storage final : public PendingWork, public Counted<Storage>, public Recycl
   bool holds_orphaned_memory() override;
 
  private:
+  friend class Update;
+
   void disown();
   bool has_readers() const;
   bool is_read_by(const PendingWork& work, uint64_t visit) const;
   bool any_part_loads(uint64_t visit, const std::function<bool(const Node&)>& wanted) const;
+  using Loads = boost::container::small_vector<const Node*, 8>;
+  /// The loads that go once this is computed and `also` is dropped.
+  Loads freed_loads(const Value& also = {}) const;
+  /// Whether nothing but this value and `loads` itself refers to the memory that those read.
+  bool is_last_to_read(const Value& loads) const;
   /// One of the candidates that nothing will refer to once this is computed, and that fits it.
   MemoryPtr reusable(const std::vector<Memory*>& candidates, long other_references) const;
 
@@ -59,6 +68,7 @@ class Storage final : public PendingWork, public Counted<Storage>, public Recycl
   DType dtype_;
   Value value_;
   MemoryPtr memory_;
+  std::unique_ptr<Update> update_;
 };
 
 }  // namespace gpulib

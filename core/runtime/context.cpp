@@ -110,8 +110,7 @@ MemoryPtr Context::allocate_result(int64_t bytes) {
       return holds;
     });
   };
-  // Laziness must not be what fills a device, so it yields well before the limit.
-  if (used_bytes_ + bytes > memory_limit_ / 2) release_orphans();
+  if (!has_plenty_for(bytes)) release_orphans();
   if (auto buffer = try_allocate(bytes))
     return std::make_shared<Memory>(*this, std::move(buffer), bytes);
   if (bytes > 0) release_orphans();

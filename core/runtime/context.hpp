@@ -103,6 +103,8 @@ class Context {
   /// Throws the out-of-memory error if the device could never hold this much.
   void check_capacity(int64_t bytes);
 
+  /// Laziness must not be what fills a device, so it yields well before the limit.
+  bool has_plenty_for(int64_t bytes) const { return used_bytes_ + bytes <= memory_limit_ / 2; }
   int64_t used_bytes() const { return used_bytes_; }
   int64_t peak_bytes() const { return peak_bytes_; }
   int64_t free_bytes();
@@ -120,6 +122,9 @@ class Context {
   void finish_folds() {
     if (!folds.empty()) folds.front().finish();
   }
+  void finish_updates() {
+    if (!updates.empty()) updates.front().finish();
+  }
 
   QuickMutex mutex;
   /// What the C API keeps for each device.
@@ -129,7 +134,8 @@ class Context {
     uint32_t first_free_slot = 0, first_kept_slot = 0;
     int open_calls = 0;
   } api;
-  boost::intrusive::list<PendingWork, boost::intrusive::constant_time_size<false>> pending, folds;
+  boost::intrusive::list<PendingWork, boost::intrusive::constant_time_size<false>> pending, folds,
+      updates;
 
  private:
   friend class Memory;

@@ -123,7 +123,7 @@ void PatchLoops::emit_output(const gpulib_output& output, Val mask) {
   if (output.imaginary >= 0) parts.push_back(values_[output.imaginary]);
   if (output.kind == GPULIB_OUTPUT_REDUCE) return add_to_total(output, mask);
   if (output.kind == GPULIB_OUTPUT_STORE)
-    return !mask && output.operand == streamed_ ? cursor.stream(parts) : cursor.store(parts, mask);
+    return !mask && cursor.can_stream() ? cursor.stream(parts) : cursor.store(parts, mask);
   const Val chosen = mask ? mask & values_[output.condition] : values_[output.condition];
   cursor.scatter(parts, values_[output.index], chosen, output.combine);
 }

@@ -58,7 +58,7 @@ class PatchLoops {
   Val emit_instruction(const gpulib_instruction& instruction, Val remaining);
   void emit_output(const gpulib_output& output, Val mask);
 
-  int streamed_ = -1;  ///< the one output that bypasses the caches, since only one can be aligned
+  int streamed_ = -1;  ///< an output that bypasses the caches; any others are aligned with it
   std::vector<Val> scalars_;
 };
 

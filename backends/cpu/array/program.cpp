@@ -127,6 +127,16 @@ class ProgramRunner {
            tiling_.points() >= min_points && __builtin_cpu_is("intel");
   }
 
+  /// Whether an output reaches the start of a cache line wherever the first streamed one does.
+  bool is_aligned_with_streams(int index) const {
+    const auto first = std::ranges::find(variant_.steps, Step::streaming) - variant_.steps.begin();
+    if (first == index) return true;
+    const int64_t* strides = operands_[first].strides;
+    return sizes_[first] == sizes_[index] &&
+           (first_patch_[first].start - first_patch_[index].start) % widest_vector == 0 &&
+           std::equal(strides, strides + run_.rank, operands_[index].strides);
+  }
+
   Step choose_step(int index, Role role, const PatchOperand& place) const {
     const int64_t stride = place.column_stride;
     if (stride != 1) {
@@ -141,7 +151,9 @@ class ProgramRunner {
     if (tiling_.columns < (is_long(program_) ? long_row : widest_vector)) return Step::unit;
     const Address address = operands_[index].address;
     const bool also_read = std::ranges::count(operands_, address, &gpulib_operand::address) > 1;
-    return also_read || address % sizes_[index] != 0 ? Step::unit : Step::streaming;
+    return also_read || address % sizes_[index] != 0 || !is_aligned_with_streams(index)
+               ? Step::unit
+               : Step::streaming;
   }
 
   void run_patch(PatchFunction* function, int64_t kept_tile, int64_t reduced_tile, int64_t split,
