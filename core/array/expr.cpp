@@ -60,6 +60,14 @@ Expr Expr::through(const Layout& layout) const {
   return view;
 }
 
+Expr Expr::rotated(const Dims& shape, int64_t places) const {
+  if (node_->is_uniform()) return *this;
+  Expr result = branch(Kind::rotation, type(), 0, *this);
+  result.node_->layout = std::make_unique<Layout>(Layout{shape, {0, 1, 0}});
+  result.node_->slot = places;
+  return result;
+}
+
 Expr Expr::at(const Expr& position) const {
   return node_->is_uniform() ? *this : branch(Kind::take, type(), 0, *this, position);
 }

@@ -6,6 +6,9 @@
 
 namespace gpulib {
 
+/// Of one value, in a row. More would cut a pass into too many parts.
+inline constexpr int max_rotations = 3;
+
 /// A real or boolean expression. The operands of an operator must have one type.
 class Expr {
  public:
@@ -29,6 +32,9 @@ class Expr {
   Expr bitcast(DType to) const;
   /// This expression at the positions that `layout` lists in row-major order.
   Expr through(const Layout& layout) const;
+  /// Shifted circularly along the middle axis of a row-major shape of three, by a positive number
+  /// of places below its extent.
+  Expr rotated(const Dims& shape, int64_t places) const;
   /// This expression at the int64 `position`.
   Expr at(const Expr& position) const;
 

@@ -4,6 +4,7 @@
 
 #include "core/array/fold.hpp"
 #include "core/array/formula.hpp"
+#include "core/array/storage.hpp"
 #include "core/base/diagnostics.hpp"
 #include "core/base/hash.hpp"
 #include "core/runtime/dispatch.hpp"
@@ -115,6 +116,7 @@ int Lowering::lower(Node& node, int access) {
       compute_folds(context_, std::array{NodePtr(&node)});
       [[fallthrough]];
     case Kind::load: return load(node, access);
+    case Kind::rotation: return rotate(node, access);
     case Kind::view: return lower(*node.arguments[0], through(access, *node.layout));
     case Kind::take: {
       const int position = lower(*node.arguments[1], access);
@@ -130,7 +132,7 @@ int Lowering::lower(Node& node, int access) {
   return emit(node.op, node.type, node.slot, a, b, c);
 }
 
-int Lowering::expand(const Node& node, int access) {
+int Lowering::expand(Node& node, int access) {
   auto found = std::ranges::find_if(expansions_, [&](const Expansion& earlier) {
     return earlier.access == access && earlier.node->formula == node.formula &&
            earlier.node->arguments == node.arguments;
@@ -154,6 +156,43 @@ int Lowering::expand_step(const Expansion& expansion, int index) {
                          : emit(step.kind == Kind::constant ? GPULIB_OP_CONSTANT : step.op,
                                 step.type, step.slot, a, b, c);
   return expanded_steps_[place] = result;
+}
+
+int Lowering::rotate(Node& node, int access) {
+  const Dims& shape = node.layout->shape;
+  const auto seam = static_cast<int64_t>(node.slot);
+  if (const auto linear = accesses_[access].instruction < 0 ? compose(access, node.layout->merged())
+                                                            : std::nullopt) {
+    const Layout index{extents_, linear->strides, linear->offset};
+    const auto [lowest, highest] = index.extremes();
+    if (highest < seam || lowest >= seam) {
+      Access moved = accesses_[access];
+      moved.offset += ((highest < seam ? shape[1] : 0) - seam) * shape[2];
+      return lower(*node.arguments[0], intern(moved));
+    }
+    if (may_cut_ && cut_at(index, seam)) return lower(*node.arguments[0], access);
+  }
+  trace("cutting an expression: it is shifted circularly");
+  node.owner ? node.owner->finish() : Storage(context_, node.layout->size(), Expr(&node)).finish();
+  return load(node, access);
+}
+
+/// False unless `index` moves along just one dimension.
+bool Lowering::cut_at(const Layout& index, int64_t seam) {
+  int moving = -1;
+  for (int d = 0; d < index.rank(); ++d) {
+    if (index.strides[d] != 0 && index.shape[d] > 1 && std::exchange(moving, d) >= 0) return false;
+  }
+  if (!halves_.empty()) return true;
+  const int64_t step = index.strides[moving];
+  const int64_t count =
+      (step > 0 ? seam - 1 - index.offset : index.offset - seam) / std::abs(step) + 1;
+  const Access& target = accesses_[target_position];
+  halves_.assign(2, {extents_, target.strides, target.offset});
+  halves_[0].shape[moving] = count;
+  halves_[1].shape[moving] -= count;
+  halves_[1].offset += count * target.strides[moving];
+  return true;
 }
 
 int Lowering::load(const Node& node, int access) {

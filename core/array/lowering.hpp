@@ -37,6 +37,12 @@ class Lowering {
   };
   const std::vector<Intermediate>& intermediates() const { return intermediates_; }
 
+  /// A rotation is two views, on either side of its seam. Where the iteration space spans a seam,
+  /// the rotation is first computed apart, unless this has been called. Then the program is
+  /// useless, and halves() are parts of the target to try instead.
+  void allow_cuts() { may_cut_ = true; }
+  const std::vector<Layout>& halves() const { return halves_; }
+
   void run();
 
  private:
@@ -56,7 +62,7 @@ class Lowering {
   };
   /// A use of a formula, which the nodes for its parts share.
   struct Expansion {
-    const Node* node;
+    NodePtr node;
     int access;
     size_t first_step;  ///< in expanded_steps_
   };
@@ -66,8 +72,10 @@ class Lowering {
   int lower(const Expr& expr) { return expr ? lower(*expr.node(), own_position) : -1; }
   int lower(Node& node, int access);
   int lower_uncached(Node& node, int access);
-  int expand(const Node& node, int access);
+  int expand(Node& node, int access);
   int expand_step(const Expansion& expansion, int index);
+  int rotate(Node& node, int access);
+  bool cut_at(const Layout& index, int64_t seam);
   int load(const Node& node, int access);
   int position_value(int access);
   int through(int access, const Layout& view);
@@ -86,6 +94,8 @@ class Lowering {
   Context& context_;
   uint64_t visit_ = new_visit();
   Dims extents_;
+  bool may_cut_ = false;
+  std::vector<Layout> halves_;
   boost::container::small_vector<Access, 4> accesses_;
   boost::container::small_vector<Operand, 8> operands_;
   boost::container::small_vector<gpulib_instruction, usual_length> instructions_;

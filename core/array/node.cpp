@@ -66,9 +66,10 @@ void Node::summarise() {
   int total = own_weight(*this), added = total;
   const int64_t now = weight_made.load(std::memory_order_relaxed);
   int64_t first = now;
-  bool is_costly = kind == Kind::formula ? formula->is_costly()
-                                         : kind == Kind::take || op == GPULIB_OP_MATH ||
-                                               op == GPULIB_OP_DIV || op == GPULIB_OP_REM;
+  bool is_costly = kind == Kind::formula
+                       ? formula->is_costly()
+                       : kind == Kind::take || kind == Kind::rotation || op == GPULIB_OP_MATH ||
+                             op == GPULIB_OP_DIV || op == GPULIB_OP_REM;
   for (const NodePtr& argument : arguments) {
     if (!argument) break;
     total += argument->weight;

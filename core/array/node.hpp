@@ -39,6 +39,7 @@ struct Node final : Counted<Node>, Recycled<Node> {
     index,      ///< the position itself, which is below `slot`
     load,       ///< part `part` of `memory`, which holds `stored_type`
     fold,       ///< the result of folding arguments[0] with `op`, as `fold` describes
+    rotation,   ///< arguments[0] moved `slot` places round the middle axis of `layout`
     view,       ///< arguments[0] at the position that `layout` gives
     take,       ///< arguments[0] at the position arguments[1]
     primitive,  ///< `op` and `slot` of the arguments

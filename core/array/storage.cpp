@@ -17,6 +17,11 @@ constexpr int recompute_weight = 16;
 // After this many programs have computed an expression, it is kept. Otherwise a loop that extends
 // one and looks at it would compile a longer program at every step.
 constexpr int max_evaluations = 3;
+// The seams of circular shifts may cut a pass into the parts of a plane stencil, or more if it is
+// long.
+constexpr int64_t usual_parts = 9, max_parts = 81;
+static_assert(1 << max_rotations <= usual_parts,
+              "a shift that is computed apart must not be refused");
 
 /// Drops one reference to `node`, in thought only, and collects the loads that would be freed.
 void release(const NodePtr& node, uint64_t visit, auto& freed_loads) {
@@ -203,6 +208,30 @@ MemoryPtr Storage::reusable(const std::vector<Memory*>& candidates, long other_r
   return nullptr;
 }
 
+void Storage::run_in_parts(std::vector<Layout> parts, const Results& results) {
+  std::vector<std::unique_ptr<Lowering>> programs;
+  const auto add_program = [&](const Layout& part, bool may_cut) -> const Lowering& {
+    Lowering& program = *programs.emplace_back(
+        std::make_unique<Lowering>(context_, part, Lowering::Positions::of_target));
+    if (may_cut) program.allow_cuts();
+    for (const Result& result : results) program.store(result.storage->value_, result.memory);
+    return program;
+  };
+  const auto most =
+      static_cast<size_t>(std::min(usual_parts + bytes() / context_.program_cost(), max_parts));
+  while (!parts.empty() && programs.size() + parts.size() <= most) {
+    const std::vector<Layout> halves = add_program(parts.back(), true).halves();
+    parts.pop_back();
+    parts.insert(parts.end(), halves.begin(), halves.end());
+    if (!halves.empty()) programs.pop_back();
+  }
+  if (!parts.empty()) {
+    programs.clear();
+    add_program(Layout::packed({count_}), false);
+  }
+  for (const auto& program : programs) program->run();
+}
+
 void Storage::finish() {
   context_.finish_folds();
   if (update_) return update_->finish();
@@ -216,12 +245,8 @@ void Storage::finish() {
   }
 
   Lowering lowering(context_, Layout::packed({count_}));
-  struct Result {
-    Storage* storage;
-    int operand;
-    MemoryPtr memory;
-  };
-  boost::container::small_vector<Result, 2> results = {{this, lowering.store(value_), nullptr}};
+  lowering.allow_cuts();
+  Results results = {{this, lowering.store(value_), nullptr}};
   for (const auto& intermediate : std::vector(lowering.intermediates())) {
     Storage* held = intermediate.node->owner;
     if (held->count_ == count_ && is_worth_storing(intermediate) &&
@@ -229,12 +254,13 @@ void Storage::finish() {
       results.push_back({held, lowering.store(held->value_), nullptr});
     }
   }
-  results[0].memory = reusable(lowering.read_in_step(size_of(dtype_)), 1);
+  const bool is_cut = !lowering.halves().empty();
+  if (!is_cut) results[0].memory = reusable(lowering.read_in_step(size_of(dtype_)), 1);
   for (Result& result : results) {
     if (!result.memory) result.memory = context_.allocate_for_pending(result.storage->bytes());
     lowering.set_memory(result.operand, result.memory);
   }
-  lowering.run();
+  is_cut ? run_in_parts(lowering.halves(), results) : lowering.run();
   for (Result& result : results) result.storage->adopt(std::move(result.memory));
 }
 

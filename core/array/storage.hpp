@@ -51,6 +51,14 @@ class Storage final : public PendingWork, public Counted<Storage>, public Recycl
  private:
   friend class Update;
 
+  struct Result {
+    Storage* storage;
+    int operand;
+    MemoryPtr memory;
+  };
+  using Results = boost::container::small_vector<Result, 2>;
+
+  void run_in_parts(std::vector<Layout> parts, const Results& results);
   void disown();
   bool has_readers() const;
   bool is_read_by(const PendingWork& work, uint64_t visit) const;

@@ -5,10 +5,30 @@
 namespace gpulib {
 namespace {
 
+// What reads a lazy shift is compiled for each kind of part that the seams leave. That is
+// worthwhile once a copy would cost as much as starting this many programs.
+constexpr int64_t min_programs_shifted = 2;
+
+int64_t wrap(int64_t shift, int64_t extent) { return (shift % extent + extent) % extent; }
+
+Array shifted_lazily(const Array& x, const Layout& frame, const Dims& shifts) {
+  x.storage->read(true);
+  Value value = x.read(frame);
+  for (const int64_t axis : memory_order(frame.strides)) {
+    const int64_t extent = x.shape()[axis], inner = frame.strides[axis],
+                  places = wrap(shifts[axis], extent);
+    if (places == 0) continue;
+    value = value.each_part([&](const Expr& part) {
+      return part.rotated({x.size() / extent / inner, extent, inner}, places);
+    });
+  }
+  return Array::pending(x.context(), frame, value);
+}
+
 void copy_shifted(const Array& target, const Array& source, const Dims& shifts, int axis) {
   if (axis == source.rank()) return assign(target, source);
   const int64_t extent = source.shape()[axis];
-  const int64_t wrapped = (shifts[axis] % extent + extent) % extent, rest = extent - wrapped;
+  const int64_t wrapped = wrap(shifts[axis], extent), rest = extent - wrapped;
   copy_shifted(slice(target, axis, wrapped, rest), slice(source, axis, 0, rest), shifts, axis + 1);
   if (wrapped == 0) return;
   copy_shifted(slice(target, axis, 0, wrapped), slice(source, axis, rest, wrapped), shifts,
@@ -128,7 +148,11 @@ Array shift(const Array& x, const Dims& shifts) {
     fail(GPULIB_ERROR_VALUE, "{} shifts were given for shape {}", shifts.size(),
          describe(x.shape()));
   }
-  Array result = Array::allocate(x.context(), x.dtype(), common_frame(std::array{&x}));
+  const Layout frame = common_frame(std::array{&x});
+  if (x.bytes() >= min_programs_shifted * x.context().program_cost() &&
+      x.rank() - std::ranges::count(shifts, 0) <= max_rotations)
+    return shifted_lazily(x, frame, shifts);
+  Array result = Array::allocate(x.context(), x.dtype(), frame);
   if (x.size() > 0) copy_shifted(result, x, shifts, 0);
   return result;
 }

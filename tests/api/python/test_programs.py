@@ -65,6 +65,9 @@ def random_step(rng, names):
     def scatter(xp, v):
         v[target][v[second][0] % SIDE] = v[first] + 0
 
+    def roll(xp, v):
+        v[target] = xp.roll(xp.reshape(v[first], shape), number, axis=-axis).reshape(SIDE, SIDE)
+
     def look(xp, v):
         int(v[target][1, 2])
 
@@ -81,6 +84,7 @@ def random_step(rng, names):
             reduce,
             gather,
             scatter,
+            roll,
             look,
         ]
     )
