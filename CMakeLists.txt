@@ -1,8 +1,8 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(gpulib VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "GPU arrays and custom CUDA kernels, with or without a GPU")
 
-option(GPULIB_CPU "Build the cpu plugin, which needs LLVM 19, SLEEF and OpenMP" ON)
+option(GPULIB_CPU "Build the cpu plugin, which needs LLVM 22, SLEEF and OpenMP" ON)
 option(GPULIB_FFTW "Use FFTW in the cpu plugin, which puts that plugin under the GPL" ON)
 option(GPULIB_PYTHON "Build the Python extension, which needs nanobind" OFF)
 option(GPULIB_IDL "Build the IDL binding" ON)

@@ -1,8 +1,8 @@
 add_subdirectory(c)
 
-add_library(gpulib_client INTERFACE)
-target_include_directories(gpulib_client INTERFACE ${PROJECT_SOURCE_DIR})
-target_link_libraries(gpulib_client INTERFACE gpulib fmt::fmt-header-only)
+add_library(gpulib_client STATIC support/messages.cpp)
+target_include_directories(gpulib_client PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(gpulib_client PUBLIC gpulib)
 
 if(GPULIB_TOOLS AND CUDAToolkit_VERSION_MAJOR EQUAL 13)
   add_subdirectory(cudart)

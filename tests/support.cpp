@@ -67,7 +67,7 @@ boost::test_tools::predicate_result fails(gpulib_status status,
   } catch (const Failure& failure) {
     const std::string_view message = failure.what();
     result = failure.status == status && std::ranges::all_of(parts, [&](std::string_view part) {
-               return message.find(part) != std::string_view::npos;
+               return message.contains(part);
              });
     result.message() << "status " << failure.status << ": " << message;
   }

@@ -127,7 +127,7 @@ void keep_fault(std::string_view message) {
   const size_t thread = message.find("thread (");
   const std::string_view cause = message.substr(thread == std::string_view::npos ? 0 : thread);
   const auto found = std::ranges::find_if(causes, [&](const auto& known) {
-    return cause.substr(0, cause.rfind(" (")).find(known.first) != std::string_view::npos;
+    return cause.substr(0, cause.rfind(" (")).contains(known.first);
   });
   fault = found == std::end(causes) ? cudaErrorLaunchFailure : found->second;
   has_faulted = true;

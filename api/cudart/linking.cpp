@@ -16,10 +16,9 @@ constexpr std::string_view name_characters =
 /// The name that a line at module scope declares; empty if it declares none.
 std::string declared_name(std::string_view line) {
   if (!line.starts_with('.') || line.starts_with(".file") || line.starts_with(".section") ||
-      line.find(' ') == std::string_view::npos)
+      !line.contains(' '))
     return {};
-  if (line.find(".func") == std::string_view::npos)
-    line = line.substr(0, line.find_first_of("[=;"));
+  if (!line.contains(".func")) line = line.substr(0, line.find_first_of("[=;"));
   line = line.substr(0, line.find_last_of(name_characters) + 1);
   const std::string_view name = line.substr(line.find_last_not_of(name_characters) + 1);
   return name.empty() || (name[0] >= '0' && name[0] <= '9') ? "" : std::string(name);
@@ -44,8 +43,7 @@ class Linker {
                              line.starts_with(".address_size");
       const std::string name = depth == 0 && !is_header ? declared_name(line) : "";
       depth += std::ranges::count(line, '{') - std::ranges::count(line, '}');
-      const bool is_variable =
-          !name.empty() && line.ends_with(';') && line.find(".func") == std::string::npos;
+      const bool is_variable = !name.empty() && line.ends_with(';') && !line.contains(".func");
       if (line.starts_with(".extern") && !name.empty() && exports_.contains(name)) {
         // The driver takes a prototype only before the definition.
         if (!is_variable && defined_.contains(name)) {
@@ -101,9 +99,8 @@ class Linker {
 
 std::optional<Ptx> link(std::vector<Ptx> parts) {
   // nvcc may add its own runtime for device-side launches.
-  std::erase_if(parts, [](const Ptx& part) {
-    return part.text.find("_cuda_device_runtime_cu_") != std::string::npos;
-  });
+  std::erase_if(parts,
+                [](const Ptx& part) { return part.text.contains("_cuda_device_runtime_cu_"); });
   if (parts.empty()) return std::nullopt;
   Linker linker;
   for (const Ptx& part : parts) linker.note_exports(part.text);

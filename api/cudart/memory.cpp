@@ -55,7 +55,7 @@ void release(void* pointer, std::initializer_list<Kind> kinds,
   if (!pointer) return;
   const auto found = find_start(pointer);
   require(found != memory().allocations.end() && found->second.is_in_use &&
-              std::ranges::count(kinds, found->second.kind) > 0,
+              std::ranges::contains(kinds, found->second.kind),
           otherwise);
   Allocation& allocation = found->second;
   allocation.is_in_use = false;

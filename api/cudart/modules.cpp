@@ -133,7 +133,7 @@ void unload_modules() {
   for (const auto& [symbol, variable] : registry().variables) {
     if (variable.managed) kept.push_back(variable.unit);
   }
-  const auto goes = [&](const Unit* unit) { return std::ranges::count(kept, unit) == 0; };
+  const auto goes = [&](const Unit* unit) { return !std::ranges::contains(kept, unit); };
   for (auto& [stub, kernel] : registry().kernels) kernel.loaded.reset();
   for (auto& [symbol, variable] : registry().variables) {
     if (goes(variable.unit)) remove_variable(std::exchange(variable.address, nullptr));

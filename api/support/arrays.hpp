@@ -2,20 +2,14 @@
 // dimensions reversed, so it has the same order in memory and kernels see what they expect.
 #pragma once
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <numeric>
 #include <span>
 
 #include "api/support/client.hpp"
+#include "api/support/messages.hpp"
 
 namespace gpulib::client {
-
-template <typename... Args>
-[[noreturn]] void refuse(fmt::format_string<Args...> pattern, Args&&... args) {
-  throw std::invalid_argument(fmt::format(pattern, std::forward<Args>(args)...));
-}
 
 constexpr bool is_integer(gpulib_dtype type) {
   return type >= GPULIB_INT8 && type <= GPULIB_UINT64;
@@ -44,7 +38,7 @@ inline gpulib_array_info info_of(gpulib_array x) {
 inline gpulib_dtype type_of(gpulib_array x) { return info_of(x).dtype; }
 inline int64_t count_of(gpulib_array x) { return info_of(x).size; }
 inline int64_t count_of(const Shape& dims) {
-  return std::accumulate(dims.begin(), dims.end(), int64_t{1}, std::multiplies());
+  return std::ranges::fold_left(dims, int64_t{1}, std::multiplies());
 }
 inline Shape reversed(Shape values) {
   std::ranges::reverse(values);

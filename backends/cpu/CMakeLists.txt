@@ -1,5 +1,5 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
-find_program(LLVM_CONFIG NAMES llvm-config-19 llvm-config REQUIRED)
+find_program(LLVM_CONFIG NAMES llvm-config-22 llvm-config REQUIRED)
 find_library(SLEEF_LIBRARY sleef REQUIRED)
 
 # llvm-config, because LLVM's CMake package demands development files that nothing here uses.
@@ -10,8 +10,8 @@ function(ask_llvm variable)
   set(${variable} ${answer} PARENT_SCOPE)
 endfunction()
 ask_llvm(llvm_version --version)
-if(NOT llvm_version MATCHES "^19\\.")
-  message(FATAL_ERROR "The cpu plugin needs LLVM 19, not ${llvm_version}; or set GPULIB_CPU=OFF")
+if(NOT llvm_version MATCHES "^22\\.")
+  message(FATAL_ERROR "The cpu plugin needs LLVM 22, not ${llvm_version}; or set GPULIB_CPU=OFF")
 endif()
 ask_llvm(llvm_includes --includedir)
 ask_llvm(llvm_archives --link-static --libfiles orcjit x86codegen passes)

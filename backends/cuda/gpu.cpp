@@ -11,7 +11,7 @@ namespace {
 /// The results after which, by cuda.h, the context can never be used again.
 bool is_fatal(int result) {
   constexpr int others[] = {214, 226, 700, 702, 710, 721, 810, 911};
-  return (result >= 714 && result <= 719) || std::ranges::count(others, result) > 0;
+  return (result >= 714 && result <= 719) || std::ranges::contains(others, result);
 }
 
 class OwnedBuffer final : public Buffer {

@@ -46,7 +46,7 @@ class KernelWriter {
 
  private:
   template <typename... Args>
-  void line(fmt::format_string<Args...> pattern, Args&&... args) {
+  void line(std::format_string<Args...> pattern, Args&&... args) {
     code_ += text(pattern, std::forward<Args>(args)...) + '\n';
   }
 

@@ -197,8 +197,7 @@ Dims checked_axes(const Dims& axes, int rank) {
   Dims checked;
   for (const int64_t given : axes) {
     const int axis = checked_axis(given, rank);
-    if (std::ranges::count(checked, axis) > 0)
-      fail(GPULIB_ERROR_VALUE, "axis {} is repeated", axis);
+    if (std::ranges::contains(checked, axis)) fail(GPULIB_ERROR_VALUE, "axis {} is repeated", axis);
     checked.push_back(axis);
   }
   return checked;

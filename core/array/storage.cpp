@@ -200,7 +200,7 @@ MemoryPtr Storage::reusable(const std::vector<Memory*>& candidates, long other_r
   for (const Node* load : freed) {
     const MemoryPtr& memory = load->memory;
     if (!memory->exposed && memory->bytes() == bytes() &&
-        std::ranges::count(candidates, memory.get()) > 0 &&
+        std::ranges::contains(candidates, memory.get()) &&
         std::ranges::count(freed, memory, &Node::memory) + other_references == memory.use_count()) {
       return memory;
     }
@@ -250,7 +250,7 @@ void Storage::finish() {
   for (const auto& intermediate : std::vector(lowering.intermediates())) {
     Storage* held = intermediate.node->owner;
     if (held->count_ == count_ && is_worth_storing(intermediate) &&
-        std::ranges::count(results, held, &Result::storage) == 0) {
+        !std::ranges::contains(results, held, &Result::storage)) {
       results.push_back({held, lowering.store(held->value_), nullptr});
     }
   }

@@ -75,7 +75,7 @@ void Update::finish() {
   earlier.pop_back();
   const Updates companions = together[0]->find_companions(earlier);
   for (Update* update : earlier) {
-    std::ranges::count(companions, update) > 0 ? together.push_back(update) : run({update});
+    std::ranges::contains(companions, update) ? together.push_back(update) : run({update});
   }
   run(together);
 }
@@ -87,7 +87,7 @@ Update::Updates Update::find_companions(const Updates& earlier) const {
   Updates found;
   for (const Lowering::Intermediate& read : lowering.intermediates()) {
     Update* other = read.node->owner->update_.get();
-    if (std::ranges::count(earlier, other) > 0 && other->box_.whole == box_.whole)
+    if (std::ranges::contains(earlier, other) && other->box_.whole == box_.whole)
       found.push_back(other);
   }
   return found;

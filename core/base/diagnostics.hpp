@@ -16,7 +16,7 @@ bool logging();
 void write_log(std::string_view line);
 
 template <typename... Args>
-void trace(fmt::format_string<Args...> pattern, Args&&... args) {
+void trace(std::format_string<Args...> pattern, Args&&... args) {
   if (logging()) write_log(text(pattern, std::forward<Args>(args)...));
 }
 

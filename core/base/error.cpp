@@ -1,7 +1,6 @@
 #include "core/base/error.hpp"
 
-#include <fmt/format.h>
-
+#include <format>
 #include <new>
 
 namespace gpulib {
@@ -18,8 +17,8 @@ gpulib_status record(gpulib_status status, std::string_view what) {
 
 }  // namespace
 
-std::string format_arguments(fmt::string_view pattern, fmt::format_args arguments) {
-  return fmt::vformat(pattern, arguments);
+std::string format_arguments(std::string_view pattern, std::format_args arguments) {
+  return std::vformat(pattern, arguments);
 }
 
 gpulib_status record_exception() noexcept {

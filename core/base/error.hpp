@@ -1,8 +1,7 @@
 #pragma once
 
-#include <fmt/core.h>
-
 #include <exception>
+#include <format>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -11,12 +10,12 @@
 
 namespace gpulib {
 
-/// Out of line, so that fmt's implementation is compiled once.
-std::string format_arguments(fmt::string_view pattern, fmt::format_args arguments);
+/// Out of line, so that the formatter is compiled once.
+std::string format_arguments(std::string_view pattern, std::format_args arguments);
 
 template <typename... Args>
-std::string text(fmt::format_string<Args...> pattern, Args&&... args) {
-  return format_arguments(pattern, fmt::make_format_args(args...));
+std::string text(std::format_string<Args...> pattern, Args&&... args) {
+  return format_arguments(pattern.get(), std::make_format_args(args...));
 }
 
 /// The items of a range with `separator` between them.
@@ -43,9 +42,9 @@ class Error : public std::runtime_error {
 
 template <typename... Args>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(gpulib_status status,
-                                                 fmt::format_string<Args...> pattern,
+                                                 std::format_string<Args...> pattern,
                                                  Args&&... args) {
-  throw Error(status, format_arguments(pattern, fmt::make_format_args(args...)));
+  throw Error(status, format_arguments(pattern.get(), std::make_format_args(args...)));
 }
 
 /// Call in a catch block: keeps the exception's message for this thread and returns its status.

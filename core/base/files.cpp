@@ -44,7 +44,7 @@ std::string_view plain_text(std::string_view bytes, std::string_view origin) {
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
     fail(GPULIB_ERROR_FILE, "'{}' is UTF-16; save it as UTF-8", origin);
   }
-  if (bytes.find('\n') == std::string_view::npos && bytes.find('\r') < bytes.size() - 1) {
+  if (!bytes.contains('\n') && bytes.find('\r') < bytes.size() - 1) {
     fail(GPULIB_ERROR_FILE, "the lines of '{}' end in CR alone; save it with LF or CRLF", origin);
   }
   if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);

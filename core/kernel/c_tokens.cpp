@@ -17,9 +17,7 @@ size_t through_unescaped(std::string_view text, char end) {
 
 }  // namespace
 
-bool is_c_word(std::string_view token) {
-  return word_characters.find(token[0]) != std::string_view::npos;
-}
+bool is_c_word(std::string_view token) { return word_characters.contains(token[0]); }
 
 std::vector<std::string_view> c_tokens(std::string_view source, size_t max_count) {
   std::vector<std::string_view> tokens;
@@ -56,9 +54,7 @@ std::vector<CTokens> split_at_commas(CTokens tokens) {
       parts.push_back(tokens.subspan(start, i - start));
       start = i + 1;
     }
-    i = tokens[i].size() == 1 && openers.find(tokens[i]) != std::string_view::npos
-            ? past_group(tokens, i)
-            : i + 1;
+    i = tokens[i].size() == 1 && openers.contains(tokens[i]) ? past_group(tokens, i) : i + 1;
   }
   if (!tokens.empty()) parts.push_back(tokens.subspan(start));
   return parts;

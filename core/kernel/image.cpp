@@ -97,9 +97,7 @@ std::vector<const Entry*> match_entries(const std::vector<Entry>& entries, std::
         return readable(entry).ends_with("::" + wanted) ||
                readable(entry).starts_with(wanted + "<");
       },
-      [&](const Entry& entry) {
-        return allow_parts && entry.symbol.find(wanted) != std::string::npos;
-      }};
+      [&](const Entry& entry) { return allow_parts && entry.symbol.contains(wanted); }};
   std::vector<const Entry*> matches;
   for (const auto& rule : rules) {
     for (const Entry& entry : entries) {

@@ -31,7 +31,7 @@ std::string ascii(std::string_view ptx) {
 
 bool is_source_path(const std::string& prototype) {
   const fs::path extension = fs::path(prototype).extension();
-  return prototype.find('\n') == std::string::npos &&
+  return !prototype.contains('\n') &&
          (extension == ".cu" || extension == ".cuh" || extension == ".h");
 }
 
@@ -163,7 +163,7 @@ Parameters KernelModule::read_prototype(const std::string& prototype, const Entr
   const bool is_file = is_source_path(prototype);
   const std::string bytes = is_file ? read_file(prototype) : prototype;
   const std::string_view code = plain_text(bytes, prototype);
-  if (is_file || code.find('{') != std::string_view::npos) {
+  if (is_file || code.contains('{')) {
     // The definition: a mangled name or the compiler understands it better than a parser can.
     if (entry.readable.parameters) return parse_canonical(*entry.readable.parameters);
     if (nvrtc::available()) {
@@ -183,7 +183,7 @@ Parameters KernelModule::read_prototype(const std::string& prototype, const Entr
 
 Resolved KernelModule::resolve(const std::string& name, const std::string& prototype) {
   Image* image = &images_.front();
-  const bool may_instantiate = source_ && name.find('<') != std::string::npos;
+  const bool may_instantiate = source_ && name.contains('<');
   auto matches = match_entries(image->entries, name, !may_instantiate);
   if (matches.empty() && may_instantiate) {
     const Instance& instance = instantiate(name);
@@ -232,7 +232,7 @@ Resolved KernelModule::resolve(const std::string& name, const std::string& proto
 
 void KernelModule::move_variables_to(Image& image) {
   for (const std::string& name : image.variables) {
-    if (name.starts_with('$') || std::ranges::count(active_->variables, name) == 0) continue;
+    if (name.starts_with('$') || !std::ranges::contains(active_->variables, name)) continue;
     const Variable from = active_->module->find_variable(name),
                    to = image.module->find_variable(name);
     context_.wait_for_streams();

@@ -51,7 +51,7 @@ Names make_standard_names() {
 }
 
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::count(words, word) > 0;
+  return std::ranges::contains(words, word);
 }
 
 bool is_arithmetic_word(std::string_view word) {
@@ -93,8 +93,8 @@ class PrototypeParser {
         const size_t end = past_group(tokens, i);
         const CTokens head = tokens.subspan(statement, i - statement);
         const bool is_kernel =
-            std::ranges::count(head, "__global__") > 0 ||
-            (end + 1 >= tokens.size() && kernels.empty() && std::ranges::count(head, "void") > 0);
+            std::ranges::contains(head, "__global__") ||
+            (end + 1 >= tokens.size() && kernels.empty() && std::ranges::contains(head, "void"));
         if (is_kernel &&
             !is_one_of(head.back(),
                        {"__launch_bounds__", "__attribute__", "__maxnreg__", "*", "void"}) &&
@@ -133,7 +133,7 @@ class PrototypeParser {
     if (end < 2) return;
     const CTokens statement = tokens.first(end);
     if (statement[0] == "struct" || statement[0] == "enum" ||
-        std::ranges::count(statement, "{") > 0) {
+        std::ranges::contains(statement, "{")) {
       names_[std::string(statement[0] == "typedef" ? statement.back() : statement[1])] =
           structure(GPULIB_NO_DTYPE, 0);
       return;

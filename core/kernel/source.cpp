@@ -41,7 +41,7 @@ class IncludeScanner {
       : folders_(std::move(folders)), request_(request) {}
 
   void scan(std::string_view code, const fs::path& own_folder) {
-    if (code.find("__has_include") != std::string_view::npos) request_.files.reset();
+    if (code.contains("__has_include")) request_.files.reset();
     for (const auto range : std::views::split(code, '\n')) {
       std::string_view line(range.begin(), range.end());
       if (!skip_word(line, "#") || !skip_word(line, "include")) continue;
@@ -120,9 +120,7 @@ nvrtc::Result Source::compile(const std::vector<std::string>& instances, bool ma
     return nvrtc::compile(request);
   } catch (const Error& error) {
     const std::string_view log = error.what();
-    if (log.find("host function") == std::string_view::npos &&
-        log.find("host variable") == std::string_view::npos)
-      throw;
+    if (!log.contains("host function") && !log.contains("host variable")) throw;
     fail(GPULIB_ERROR_COMPILE,
          "{} has host code, which cannot be compiled at run time: put it inside #ifndef "
          "__CUDACC_RTC__, or "

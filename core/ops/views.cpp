@@ -84,7 +84,7 @@ Array in_order(const Array& x, gpulib_order order) {
 Dims axes_ending_with(const Dims& last, int rank) {
   Dims axes;
   for (int d = 0; d < rank; ++d) {
-    if (std::ranges::count(last, d) == 0) axes.push_back(d);
+    if (!std::ranges::contains(last, d)) axes.push_back(d);
   }
   axes.append(last);
   return axes;

@@ -46,7 +46,7 @@ std::optional<Space> find_space(std::string_view name) {
 }
 
 bool Instruction::has(std::string_view modifier) const {
-  return std::ranges::count(modifiers, modifier) > 0;
+  return std::ranges::contains(modifiers, modifier);
 }
 
 std::string Instruction::place() const {

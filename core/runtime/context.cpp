@@ -53,7 +53,7 @@ void Memory::order_after_other_streams(const StreamPtr& stream, bool write) {
     std::ranges::for_each(readers_, wait_for);
     readers_.clear();
     writer_ = stream;
-  } else if (std::ranges::count(readers_, stream) == 0) {
+  } else if (!std::ranges::contains(readers_, stream)) {
     wait_for(writer_);
     if (stream) readers_.push_back(stream);
   }

@@ -113,7 +113,7 @@ class Registry {
       const std::string stem = file.stem();
       if (file.extension() != ".so" || !stem.starts_with(plugin_prefix)) continue;
       const std::string name = normalised(stem.substr(plugin_prefix.size()));
-      if (name == "host" || std::ranges::count(entries, name, &BackendEntry::name) > 0) continue;
+      if (name == "host" || std::ranges::contains(entries, name, &BackendEntry::name)) continue;
       BackendEntry& entry = entries.emplace_back();
       entry.name = name;
       entry.path = file;
@@ -142,7 +142,7 @@ const BackendEntry& backend_at(int index) {
 bool has_slot(const Context& context, std::string_view slot) {
   const auto entry =
       std::ranges::find(registry().entries, context.backend_name(), &BackendEntry::name);
-  return std::ranges::count(entry->slots, slot) > 0;
+  return std::ranges::contains(entry->slots, slot);
 }
 
 Context& open_context(std::string_view choice) {

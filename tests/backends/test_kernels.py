@@ -215,8 +215,8 @@ def test_the_same_from_nvcc(option, tmp_path):
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_ptx_from_clang(level, tmp_path):
-    if not shutil.which("clang-19"):
-        pytest.skip("needs clang-19")
+    if not shutil.which("clang-22"):
+        pytest.skip("needs clang-22")
     (tmp_path / "k.cu").write_text("""
         #define DEVICE __attribute__((device))
         DEVICE long factorial(int n) { return n < 2 ? 1 : n * factorial(n - 1); }
@@ -235,7 +235,7 @@ def test_ptx_from_clang(level, tmp_path):
         "-Wno-unknown-cuda-version",
     ]
     subprocess.run(
-        ["clang-19", *options, level, "-S", "k.cu", "-o", "k.ptx"], cwd=tmp_path, check=True
+        ["clang-22", *options, level, "-S", "k.cu", "-o", "k.ptx"], cwd=tmp_path, check=True
     )
     out = np.zeros(20, np.int64)
     gp.Kernel(tmp_path / "k.ptx")(out, 2.5, grid=1, block=20)

@@ -1,8 +1,8 @@
 // Times launches, transfers and a fused expression on `cuda` beside the plain driver calls.
 #include <cuda.h>
-#include <fmt/format.h>
 
 #include <algorithm>
+#include <print>
 
 #include "api/support/client.hpp"
 
@@ -17,7 +17,7 @@ constexpr const char* empty_kernel = R"(.version 7.0
 
 void succeed(CUresult result) {
   if (result != CUDA_SUCCESS)
-    throw std::runtime_error(fmt::format("the driver failed with {}", static_cast<int>(result)));
+    throw std::runtime_error(std::format("the driver failed with {}", static_cast<int>(result)));
 }
 
 /// Median microseconds per call for each of two contenders, which take turns. A sample is `calls`
@@ -62,12 +62,12 @@ void time_launches() {
       [&] {
         succeed(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, parameters, nullptr));
       });
-  fmt::print("launch: {:.2f} us, cuLaunchKernel {:.2f} us, cost {:.2f}x\n\n", ours, theirs,
+  std::print("launch: {:.2f} us, cuLaunchKernel {:.2f} us, cost {:.2f}x\n\n", ours, theirs,
              ours / theirs);
 }
 
 void time_transfers() {
-  fmt::print("{:>12}{:>12}{:>12}{:>8}{:>12}{:>12}{:>8}\n", "bytes", "put us", "driver us", "gain",
+  std::print("{:>12}{:>12}{:>12}{:>8}{:>12}{:>12}{:>8}\n", "bytes", "put us", "driver us", "gain",
              "get us", "driver us", "gain");
   for (int64_t bytes = 4; bytes <= int64_t{1} << 30; bytes *= bytes < 1 << 20 ? 2 : 4) {
     std::vector<char> host(bytes, 1);
@@ -85,7 +85,7 @@ void time_transfers() {
         samples, 1, [&] { check(gpulib_get(array, host.data(), bytes, GPULIB_ROW_MAJOR)); },
         [&] { succeed(cuMemcpyDtoH(host.data(), plain, bytes)); });
     succeed(cuMemFree(plain));
-    fmt::print("{:12}{:12.2f}{:12.2f}{:8.2f}{:12.2f}{:12.2f}{:8.2f}\n", bytes, up.first, up.second,
+    std::print("{:12}{:12.2f}{:12.2f}{:8.2f}{:12.2f}{:12.2f}{:8.2f}\n", bytes, up.first, up.second,
                up.second / up.first, down.first, down.second, down.second / down.first);
   }
 }
@@ -104,7 +104,7 @@ void time_fusion() {
     const auto [ours, copy] =
         race(11, 5, work, [&] { succeed(cuMemcpyDtoD(plain + bytes, plain, bytes)); });
     const double rate = arrays_moved * 1e-3 * bytes / ours, limit = 2e-3 * bytes / copy;
-    fmt::print("{}: {:.0f} GB/s, device-to-device copy {:.0f} GB/s, {:.0f}%\n", title, rate, limit,
+    std::print("{}: {:.0f} GB/s, device-to-device copy {:.0f} GB/s, {:.0f}%\n", title, rate, limit,
                100 * rate / limit);
   };
   report("\nsqrt(x*x + y*y)", 3, [&] { check(gpulib_evaluate(length())); });
@@ -118,7 +118,7 @@ int main() try {
   CUcontext context = nullptr;
   succeed(cuDevicePrimaryCtxRetain(&context, 0));
   succeed(cuCtxSetCurrent(context));
-  fmt::print("{}\n", device_info().properties.name);
+  std::print("{}\n", device_info().properties.name);
   time_launches();
   time_transfers();
   time_fusion();

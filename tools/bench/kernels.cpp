@@ -1,9 +1,9 @@
 // Times each kernel on the default device and its twin on every OpenCL CPU runtime.
 // Usage: gpulib_bench_kernels FOLDER [--alone] [KERNEL...]
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include <print>
 #include <thread>
 
 #include "tools/bench/opencl.hpp"
@@ -23,7 +23,7 @@ template <typename Loaded>
 Contender checked(const Workload& workload, std::shared_ptr<Loaded> loaded, std::string_view name) {
   const double first = milliseconds([&] { loaded->run(); });
   if (!workload.is_right([&](size_t position) { return loaded->download(position); }))
-    throw std::runtime_error(fmt::format("wrong result from {}", name));
+    throw std::runtime_error(std::format("wrong result from {}", name));
   return {[loaded] { loaded->run(); }, first};
 }
 
@@ -47,15 +47,15 @@ int main(int argc, char** argv) try {
   std::vector<std::string_view> wanted(argv + 2, argv + argc);
   const auto peers =
       std::erase(wanted, "--alone") > 0 ? std::vector<OpenClDevice>() : opencl_devices();
-  fmt::print("{:16}{:>12}{:>12}", "ms", gpulib::client::device_info().name, "first - ms");
-  for (const OpenClDevice& peer : peers) fmt::print("{:>12.10}", peer.platform);
-  fmt::print("{:>12}\n", peers.empty() ? "" : "best / ours");
+  std::print("{:16}{:>12}{:>12}", "ms", gpulib::client::device_info().name, "first - ms");
+  for (const OpenClDevice& peer : peers) std::print("{:>12.10}", peer.platform);
+  std::print("{:>12}\n", peers.empty() ? "" : "best / ours");
 
   double log_sum = 0, count = 0;
   for (const auto& [name, make] : kernel_cases()) {
-    if (!wanted.empty() && std::ranges::count(wanted, name) == 0) continue;
+    if (!wanted.empty() && !std::ranges::contains(wanted, name)) continue;
     const Workload workload = make(true);
-    const std::string stem = fmt::format("{}/{}", argv[1], name);
+    const std::string stem = std::format("{}/{}", argv[1], name);
     std::vector<Contender> contenders = {
         checked(workload, std::make_shared<LoadedWorkload>(workload, stem + ".cu"), name)};
     for (const OpenClDevice& peer : peers)
@@ -64,20 +64,20 @@ int main(int argc, char** argv) try {
     race(contenders);
 
     const Contender& ours = contenders[0];
-    fmt::print("{:16}{:12.3f}{:12.1f}", name, ours.best, ours.first_milliseconds - ours.best);
+    std::print("{:16}{:12.3f}{:12.1f}", name, ours.best, ours.first_milliseconds - ours.best);
     double best_peer = INFINITY;
     for (size_t i = 1; i < contenders.size(); ++i) {
-      fmt::print("{:12.3f}", contenders[i].best);
+      std::print("{:12.3f}", contenders[i].best);
       best_peer = std::min(best_peer, contenders[i].best);
     }
-    if (!peers.empty()) fmt::print("{:12.2f}", best_peer / ours.best);
-    fmt::print("\n");
+    if (!peers.empty()) std::print("{:12.2f}", best_peer / ours.best);
+    std::print("\n");
     std::fflush(stdout);
     log_sum += std::log(best_peer / ours.best);
     ++count;
   }
   if (!peers.empty())
-    fmt::print("geometric mean of best / ours: {:.2f}\n", std::exp(log_sum / count));
+    std::print("geometric mean of best / ours: {:.2f}\n", std::exp(log_sum / count));
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

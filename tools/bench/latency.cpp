@@ -1,10 +1,10 @@
 // Times what a small job waits for on the default device: a launch, a compilation, a cached load.
 // Usage: gpulib_bench_latency FOLDER
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <print>
 
 #include "tools/bench/workloads.hpp"
 
@@ -28,7 +28,7 @@ std::string long_kernel(int lines) {
 ld.param.u64 %a, [data]; mov.u32 %t, %tid.x; mad.wide.u32 %a, %t, 4, %a; cvt.rn.f32.u32 %x, %t;
 )";
   for (int i = 0; i < lines / 10; ++i) {
-    ptx += fmt::format(R"(ld.global.f32 %y, [%a+{1}];
+    ptx += std::format(R"(ld.global.f32 %y, [%a+{1}];
 fma.rn.f32 %x, %x, 0.5, %y;
 add.f32 %y, %x, {0}.0;
 min.f32 %x, %x, %y;
@@ -55,7 +55,7 @@ void time_launch() {
       synchronize();
     });
   }
-  fmt::print("a launch of one block of 256 threads: {:.2f} us\n\n", median(times));
+  std::print("a launch of one block of 256 threads: {:.2f} us\n\n", median(times));
 }
 
 /// What the first launch takes beyond a later one.
@@ -65,15 +65,15 @@ double preparation(const LoadedWorkload& loaded) {
 }
 
 void time_preparation(const std::string& folder) {
-  fmt::print("{:16}{:>12}{:>12}\n", "ms", "compiled", "cached");
+  std::print("{:16}{:>12}{:>12}\n", "ms", "compiled", "cached");
   std::vector<double> compiled, cached;
   for (const auto& [name, make] : kernel_cases()) {
     const Workload workload = make(false);
-    const std::string path = fmt::format("{}/{}.cu", folder, name);
+    const std::string path = std::format("{}/{}.cu", folder, name);
     for (auto* times : {&compiled, &cached}) times->push_back(preparation({workload, path}));
-    fmt::print("{:16}{:12.1f}{:12.1f}\n", name, compiled.back(), cached.back());
+    std::print("{:16}{:12.1f}{:12.1f}\n", name, compiled.back(), cached.back());
   }
-  fmt::print("{:16}{:12.1f}{:12.1f}\n\n", "median", median(compiled), median(cached));
+  std::print("{:16}{:12.1f}{:12.1f}\n\n", "median", median(compiled), median(cached));
 }
 
 void time_long_kernels() {
@@ -84,7 +84,7 @@ void time_long_kernels() {
       execute(load_function(load_module(ptx), nullptr, "float*"), launch_shape({1}, {256}), data);
       synchronize();
     });
-    fmt::print("{:6} lines of PTX: {:6.0f} ms, {:.2f} ms a line\n", lines, time, time / lines);
+    std::print("{:6} lines of PTX: {:6.0f} ms, {:.2f} ms a line\n", lines, time, time / lines);
   }
 }
 

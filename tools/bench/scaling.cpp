@@ -1,13 +1,13 @@
 // Times compute-bound kernels on `cpu` with 1, 2, 4, ... threads, beside a plain loop that shows
 // what the machine's cores can give.
 // Usage: gpulib_bench_scaling FOLDER
-#include <fmt/format.h>
 #include <omp.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <list>
+#include <print>
 
 #include "tools/bench/workloads.hpp"
 
@@ -60,9 +60,9 @@ int main(int argc, char** argv) try {
   std::list<Workload> workloads;
   std::vector<Row> rows;
   for (const auto& [name, make] : kernel_cases()) {
-    if (std::ranges::count(compute_bound, name) == 0) continue;
+    if (!std::ranges::contains(compute_bound, name)) continue;
     const auto loaded = std::make_shared<LoadedWorkload>(workloads.emplace_back(make(true)),
-                                                         fmt::format("{}/{}.cu", argv[1], name));
+                                                         std::format("{}/{}.cu", argv[1], name));
     rows.push_back({name, [loaded] { loaded->run(); }, untimed});
   }
   rows.push_back({"plain loop", plain_loop, untimed});
@@ -77,10 +77,14 @@ int main(int argc, char** argv) try {
       }
     }
   }
-  fmt::print("{:16}{:9}{:>9}\n", "ms, by threads", fmt::join(teams, ""), "gain");
-  for (const Row& row : rows)
-    fmt::print("{:16}{:9.2f}{:9.1f}\n", row.name, fmt::join(row.best, ""),
-               row.best.front() / row.best.back());
+  std::print("{:16}", "ms, by threads");
+  for (const auto team : teams) std::print("{:9}", team);
+  std::println("{:>9}", "gain");
+  for (const Row& row : rows) {
+    std::print("{:16}", row.name);
+    for (const double best : row.best) std::print("{:9.2f}", best);
+    std::println("{:9.1f}", row.best.front() / row.best.back());
+  }
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

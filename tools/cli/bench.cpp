@@ -1,8 +1,8 @@
 // Times this machine through the C API.
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>
+#include <print>
 
 #include "tools/cli/commands.hpp"
 #include "tools/cli/families.hpp"
@@ -30,9 +30,9 @@ double microseconds(const std::function<void()>& work) {
 
 /// The title appears at once, and the figure when it is known.
 void report(std::string_view title, std::string_view unit, const std::function<double()>& measure) {
-  fmt::print("{:28}", title);
+  std::print("{:28}", title);
   std::fflush(stdout);
-  fmt::print("{:12.2f} {}\n", measure(), unit);
+  std::print("{:12.2f} {}\n", measure(), unit);
 }
 
 double time_family(const Family& family, Inputs& inputs) {
@@ -50,11 +50,11 @@ void time_transfers(int64_t bytes) {
     return [=] { return 1e-3 * static_cast<double>(bytes) / microseconds(work); };
   };
   report(
-      fmt::format("put {} KiB", bytes >> 10), "GB/s", rate([&] {
+      std::format("put {} KiB", bytes >> 10), "GB/s", rate([&] {
         check(gpulib_put(0, host.data(), GPULIB_UINT8, 1, &bytes, GPULIB_ROW_MAJOR, array.out()));
         synchronize();
       }));
-  report(fmt::format("get {} KiB", bytes >> 10), "GB/s",
+  report(std::format("get {} KiB", bytes >> 10), "GB/s",
          rate([&] { check(gpulib_get(array, host.data(), bytes, GPULIB_ROW_MAJOR)); }));
 }
 
@@ -88,11 +88,11 @@ void bench(const BenchOptions& options) {
                                                                         : 1 << 26;
   const int64_t size = options.size > 0 ? options.size : usual_size;
   for (const std::string& name : options.only) {
-    if (std::ranges::count(families(), name, &Family::name) == 0)
+    if (!std::ranges::contains(families(), name, &Family::name))
       throw std::runtime_error(
-          fmt::format("there is no operation '{}'; --operations shows them all", name));
+          std::format("there is no operation '{}'; --operations shows them all", name));
   }
-  fmt::print("{}, {}; arrays of {} elements\n", device.name, device.properties.name, size);
+  std::print("{}, {}; arrays of {} elements\n", device.name, device.properties.name, size);
   const bool lists_families = options.operations || !options.only.empty();
   if (!lists_families) {
     time_transfers(64 << 10);
@@ -102,7 +102,7 @@ void bench(const BenchOptions& options) {
   Inputs inputs(size);
   for (const Family& family : families()) {
     if (lists_families &&
-        (options.only.empty() || std::ranges::count(options.only, family.name) > 0))
+        (options.only.empty() || std::ranges::contains(options.only, family.name)))
       report(family.name, "us", [&] { return time_family(family, inputs); });
     if (!lists_families && family.bytes_per_element > 0) {
       report(family.name, "GB/s", [&] {

@@ -1,12 +1,12 @@
 // Runs a CUDA program on the replacement runtime.
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <filesystem>
 #include <fstream>
+#include <print>
 #include <sstream>
 #include <system_error>
 
@@ -36,7 +36,7 @@ std::vector<char*> c_strings(std::vector<std::string>& words) {
 
 /// As a shell would find it in these folders; empty if it would not.
 fs::path find_program(const std::string& name, const std::string& folders) {
-  if (name.find('/') != std::string::npos) return name;
+  if (name.contains('/')) return name;
   std::istringstream list(folders);
   for (std::string folder; std::getline(list, folder, ':');) {
     if (access((fs::path(folder) / name).c_str(), X_OK) == 0) return fs::path(folder) / name;
@@ -46,7 +46,7 @@ fs::path find_program(const std::string& name, const std::string& folders) {
 
 /// Returns an open file, of which nothing else is left on disk.
 int build(const fs::path& source, const std::vector<std::string>& options) {
-  const fs::path nvcc = find_program("nvcc", fmt::format("{}:{}/bin:/usr/local/cuda/bin",
+  const fs::path nvcc = find_program("nvcc", std::format("{}:{}/bin:/usr/local/cuda/bin",
                                                          variable("PATH"), variable("CUDA_HOME")));
   if (nvcc.empty()) throw std::runtime_error("building a .cu file needs nvcc, which was not found");
   const std::string path = fs::canonical(source);
@@ -64,7 +64,7 @@ int build(const fs::path& source, const std::vector<std::string>& options) {
                                     "-O2",
                                     "-lineinfo",
                                     "-cudart=shared",
-                                    fmt::format("-arch=compute_{}", std::max(capability, 75)),
+                                    std::format("-arch=compute_{}", std::max(capability, 75)),
                                     folder + "/main.cu",
                                     "-o",
                                     folder + "/program"};
@@ -73,7 +73,7 @@ int build(const fs::path& source, const std::vector<std::string>& options) {
   int status = 0;
   if (posix_spawn(&child, nvcc.c_str(), nullptr, nullptr, c_strings(words).data(), environ) != 0 ||
       waitpid(child, &status, 0) != child || status != 0)
-    throw std::runtime_error(fmt::format("nvcc could not build {}", source.string()));
+    throw std::runtime_error(std::format("nvcc could not build {}", source.string()));
   return open((folder + "/program").c_str(), O_RDONLY | O_CLOEXEC);
 }
 
@@ -83,7 +83,7 @@ void check_linking(const Executable& program, const std::string& name) {
   });
   if (runtime == program.libraries.end() ? !program.has_device_code : *runtime == runtime_name)
     return;
-  throw std::runtime_error(fmt::format(
+  throw std::runtime_error(std::format(
       "{} is linked with {}, which cannot be replaced. Build it again with CUDA 13 and nvcc "
       "-cudart shared, or in CMake with CMAKE_CUDA_RUNTIME_LIBRARY=Shared",
       name, runtime == program.libraries.end() ? "the static CUDA runtime" : *runtime));

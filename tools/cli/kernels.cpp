@@ -1,8 +1,7 @@
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <charconv>
 #include <deque>
+#include <print>
 #include <span>
 
 #include "tools/cli/commands.hpp"
@@ -24,14 +23,14 @@ Handle load(const ModuleOptions& module) {
 
 void describe(gpulib_function function) {
   const auto info = query<gpulib_function_info>(gpulib_get_function_info, function);
-  fmt::print("{}\n  entry point {}, at most {} threads, {} bytes of static shared memory\n",
+  std::print("{}\n  entry point {}, at most {} threads, {} bytes of static shared memory\n",
              info.signature, info.entry_point, info.max_threads_per_block,
              info.static_shared_bytes);
   for (int i = 0; i < info.input_count; ++i) {
     const auto parameter = query<gpulib_parameter_info>(gpulib_get_parameter_info, function, i);
     const bool is_typed =
         parameter.kind != GPULIB_PARAMETER_UNKNOWN && parameter.dtype != GPULIB_NO_DTYPE;
-    fmt::print("  {}: {} {}{}\n", i + 1, parameter.is_output ? "inout" : "in",
+    std::print("  {}: {} {}{}\n", i + 1, parameter.is_output ? "inout" : "in",
                is_typed ? element_types[parameter.dtype].name : parameter.type,
                std::array{"", " scalar", " vector", " struct"}[parameter.kind]);
   }
@@ -48,7 +47,7 @@ Handle make_zeros(std::string_view type_and_shape) {
   const auto* type = std::ranges::find(element_types, name, &ElementType::name);
   if (type == std::end(element_types) || name == type_and_shape)
     throw std::runtime_error(
-        fmt::format("'zeros:{}' is not like zeros:float32:4,256", type_and_shape));
+        std::format("'zeros:{}' is not like zeros:float32:4,256", type_and_shape));
   const Shape shape = parse_shape(type_and_shape.substr(name.size() + 1));
   return make(gpulib_zeros, 0, type - element_types, std::ssize(shape), shape.data());
 }
@@ -65,34 +64,44 @@ gpulib_value parse_argument(const std::string& word, std::deque<Handle>& arrays)
                               : read_npy(word)));
 }
 
+/// The fewest digits that identify a number, with an exponent only where it is very large or small.
+std::string shortest(std::floating_point auto number) {
+  const bool is_plain =
+      number == 0 || (std::abs(number) >= decltype(number){1e-4} && std::abs(number) < 1e16);
+  char digits[32];
+  return {digits, std::to_chars(digits, std::end(digits), number,
+                                is_plain ? std::chars_format::fixed : std::chars_format::scientific)
+                      .ptr};
+}
+
 std::string format_element(gpulib_array flat, int64_t index, bool is_single) {
   const auto number =
       query<gpulib_value>(gpulib_get_scalar, make(gpulib_view, flat, index, 1, GPULIB_ROW_MAJOR));
   const auto real = [&](double part) {
-    return is_single ? fmt::to_string(static_cast<float>(part)) : fmt::to_string(part);
+    return is_single ? shortest(static_cast<float>(part)) : shortest(part);
   };
   if (number.kind == GPULIB_VALUE_COMPLEX)
-    return fmt::format("({}, {})", real(number.real), real(number.imaginary));
+    return std::format("({}, {})", real(number.real), real(number.imaginary));
   if (number.kind == GPULIB_VALUE_REAL) return real(number.real);
-  return number.kind == GPULIB_VALUE_UNSIGNED ? fmt::to_string(number.unsigned_integer)
-                                              : fmt::to_string(number.integer);
+  return number.kind == GPULIB_VALUE_UNSIGNED ? std::to_string(number.unsigned_integer)
+                                              : std::to_string(number.integer);
 }
 
 void print_array(int position, gpulib_array array) {
   constexpr int64_t shown_at_each_end = 8;
   const auto info = query<gpulib_array_info>(gpulib_get_array_info, array);
   const Handle flat = make(gpulib_reshape, array, 1, &info.size, GPULIB_ROW_MAJOR, true);
-  fmt::print("argument {}, {} ({}):", position, element_types[info.dtype].name,
-             fmt::join(std::span(info.shape, info.rank), ", "));
+  std::print("argument {}, {} ({:n}):", position, element_types[info.dtype].name,
+             std::span(info.shape, info.rank));
   for (int64_t i = 0; i < info.size; ++i) {
     if (i == shown_at_each_end && info.size > 2 * shown_at_each_end) {
-      fmt::print(" ...");
+      std::print(" ...");
       i = info.size - shown_at_each_end;
     }
-    fmt::print(" {}", format_element(
+    std::print(" {}", format_element(
                           flat, i, info.dtype == GPULIB_FLOAT32 || info.dtype == GPULIB_COMPLEX64));
   }
-  fmt::print("\n");
+  std::print("\n");
 }
 
 }  // namespace
@@ -109,13 +118,13 @@ void inspect(const ModuleOptions& options) {
     try {
       describe(load_function(module, symbol(i), options.prototype.c_str()));
     } catch (const Failure& failure) {
-      fmt::print("{}\n  cannot be loaded: {}\n", symbol(i), failure.what());
+      std::print("{}\n  cannot be loaded: {}\n", symbol(i), failure.what());
       ++failures;
     }
   }
   if (failures > 0)
     throw std::runtime_error(
-        fmt::format("{} of the kernels cannot be loaded on {}", failures, device_info().name));
+        std::format("{} of the kernels cannot be loaded on {}", failures, device_info().name));
 }
 
 void run(const ModuleOptions& module, const RunOptions& options) {
@@ -140,7 +149,7 @@ void run(const ModuleOptions& module, const RunOptions& options) {
       outputs.push_back(i);
   }
   if (options.outputs.size() > outputs.size())
-    throw std::runtime_error(fmt::format("{} outputs were named, and the kernel has {}",
+    throw std::runtime_error(std::format("{} outputs were named, and the kernel has {}",
                                          options.outputs.size(), outputs.size()));
   for (size_t i = 0; i < outputs.size(); ++i) {
     const gpulib_array array = arguments[outputs[i]].array;

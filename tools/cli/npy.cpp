@@ -1,11 +1,10 @@
 #include "tools/cli/npy.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cstring>
 #include <filesystem>
+#include <format>
 #include <fstream>
 #include <span>
 
@@ -20,7 +19,7 @@ std::string_view entry(std::string_view header, std::string_view key, char open,
   const size_t start = header.find(open, header.find(':', header.find(key)));
   const size_t end = start == std::string_view::npos ? start : header.find(close, start + 1);
   if (end == std::string_view::npos)
-    throw std::runtime_error(fmt::format("its header has no {}", key));
+    throw std::runtime_error(std::format("its header has no {}", key));
   return header.substr(start + 1, end - start - 1);
 }
 
@@ -40,15 +39,14 @@ Handle decode_npy(std::string_view file) {
                                        &ElementType::code);
   if (type == std::end(element_types) || code[0] == '>')
     throw std::runtime_error(
-        fmt::format("its element type '{}' is not a little-endian number that gpulib has", code));
+        std::format("its element type '{}' is not a little-endian number that gpulib has", code));
   const Shape shape = parse_shape(entry(header, "shape", '(', ')'));
   double bytes = type->bytes;
   for (const int64_t extent : shape) bytes *= static_cast<double>(extent);
   if (bytes > static_cast<double>(data.size()))
-    throw std::runtime_error(fmt::format("it is cut short: its shape needs {} bytes, and it has {}",
+    throw std::runtime_error(std::format("it is cut short: its shape needs {} bytes, and it has {}",
                                          bytes, data.size()));
-  const bool column_major =
-      entry(header, "fortran_order", ':', ',').find("True") != std::string_view::npos;
+  const bool column_major = entry(header, "fortran_order", ':', ',').contains("True");
   return make(gpulib_put, 0, data.data(), type - element_types, std::ssize(shape), shape.data(),
               column_major ? GPULIB_COLUMN_MAJOR : GPULIB_ROW_MAJOR);
 }
@@ -60,7 +58,7 @@ Shape parse_shape(std::string_view list) {
     const auto parsed =
         std::from_chars(list.data() + at, list.data() + list.size(), shape.emplace_back());
     if (parsed.ec != std::errc())
-      throw std::runtime_error(fmt::format("'{}' is not a shape", list));
+      throw std::runtime_error(std::format("'{}' is not a shape", list));
     at = parsed.ptr - list.data();
   }
   return shape;
@@ -75,7 +73,7 @@ Handle read_npy(const std::string& path) try {
     throw std::runtime_error(std::strerror(errno));
   return decode_npy(bytes);
 } catch (const std::exception& error) {
-  throw std::runtime_error(fmt::format("cannot read '{}': {}", path, error.what()));
+  throw std::runtime_error(std::format("cannot read '{}': {}", path, error.what()));
 }
 
 void write_npy(const std::string& path, gpulib_array array) {
@@ -84,8 +82,8 @@ void write_npy(const std::string& path, gpulib_array array) {
   std::string data(info.size * type.bytes, '\0');
   check(gpulib_get(array, data.data(), std::ssize(data), GPULIB_ROW_MAJOR));
   std::string header =
-      fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{}), }}", type.code,
-                  fmt::join(std::span(info.shape, info.rank), ", "), info.rank == 1 ? "," : "");
+      std::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({:n}{}), }}", type.code,
+                  std::span(info.shape, info.rank), info.rank == 1 ? "," : "");
   // Spaces and a newline bring the data to a multiple of 64 bytes.
   header.resize((header.size() + 10) / 64 * 64 + 53, ' ');
   header += '\n';
@@ -93,7 +91,7 @@ void write_npy(const std::string& path, gpulib_array array) {
   file << magic << '\1' << '\0' << static_cast<char>(header.size() % 256)
        << static_cast<char>(header.size() / 256) << header << data << std::flush;
   if (!file)
-    throw std::runtime_error(fmt::format("cannot write '{}': {}", path, std::strerror(errno)));
+    throw std::runtime_error(std::format("cannot write '{}': {}", path, std::strerror(errno)));
 }
 
 }  // namespace gpulib::cli

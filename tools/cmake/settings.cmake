@@ -1,8 +1,13 @@
 # Settings and helpers for every target.
 
-set(CMAKE_CXX_STANDARD 20)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "gpulib needs GCC 16 or later, not ${CMAKE_CXX_COMPILER_VERSION}; set CC and CXX")
+endif()
+
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
-set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD 23)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
@@ -10,11 +15,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
                     -ffunction-sections -fdata-sections)
-# GCC 12 reports these wrongly inside Boost's small_vector and std::string.
-add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-stringop-overread;-Wno-restrict>")
 
-# Clang objects to code inside Boost 1.74 and libstdc++ 12.
-add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-enum-constexpr-conversion;-Wno-deprecated-declarations>")
 if(GPULIB_SANITIZE)
   string(REGEX MATCH fuzzer is_fuzzing ${GPULIB_SANITIZE})
   # LLVM's libraries have no type information, which the checks of vptr and function need.
@@ -22,6 +23,12 @@ if(GPULIB_SANITIZE)
                       -Wno-pass-failed -gline-tables-only $<IF:$<BOOL:${is_fuzzing}>,-O1,-O0>)
   add_compile_definitions(GPULIB_SANITIZED)
   add_link_options(-fsanitize=${GPULIB_SANITIZE})
+else()
+  # The system's C++ runtime, or that of a host program, may be older than the compiler's.
+  # A sanitizer's runtime replaces parts of the shared one.
+  add_link_options($<$<LINK_LANGUAGE:CXX>:-static-libstdc++> LINKER:--exclude-libs,libstdc++.a)
+  # The same goes for libgcc, whose archive leaves out the unwinder that all must share.
+  set(CMAKE_CXX_STANDARD_LIBRARIES "-l:libstdc++.a -lgcc")
 endif()
 
 find_program(CCACHE ccache)
@@ -37,7 +44,6 @@ set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 
 find_package(Threads REQUIRED)
 find_package(Boost 1.74 CONFIG REQUIRED)
-find_package(fmt 9 CONFIG REQUIRED)
 # Only the replacement CUDA runtime, and some tests and benchmarks, use it.
 find_package(CUDAToolkit QUIET)
 
@@ -54,21 +60,20 @@ function(gpulib_inline_across_files target)
   if(CMAKE_BUILD_TYPE STREQUAL Release AND CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT GPULIB_SANITIZE)
     set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
     target_compile_options(${target} PRIVATE -O3 -fno-tree-vectorize -fno-tree-loop-distribute-patterns -fno-plt)
-    target_link_options(${target} PRIVATE -Wno-stringop-overread)
   endif()
 endfunction()
 
-# For what is loaded into other people's processes, which may bring an older C++ runtime or
-# another LLVM: it carries its own, shows only its C entry points, and is never unloaded.
+# For what is loaded into other people's processes, which may bring another LLVM:
+# it shows only its C entry points, and is never unloaded.
 # A second argument names another list of exports.
 function(gpulib_seal target)
   set(exports ${ARGN} ${PROJECT_SOURCE_DIR}/tools/cmake/exports.map)
   list(GET exports 0 exports)
   target_link_options(${target} PRIVATE
     LINKER:--version-script=${exports} LINKER:--gc-sections LINKER:-z,nodelete)
-  # A sanitizer's runtime is in the program, and replaces parts of the C++ one.
+  # A sanitizer's runtime is in the program.
   if(NOT GPULIB_SANITIZE)
-    target_link_options(${target} PRIVATE -static-libstdc++ LINKER:--no-undefined)
+    target_link_options(${target} PRIVATE LINKER:--no-undefined)
   endif()
 endfunction()
 

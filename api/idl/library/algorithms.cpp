@@ -76,8 +76,8 @@ Handle multiply(const Operand& a, const Operand& b, bool transpose_a, bool trans
     transpose_b = !transpose_b;
   if (!fits() && a_dims[1] == 1) transpose_a = !transpose_a;
   if (!fits())
-    refuse("dimensions [{}] and [{}] cannot be multiplied", fmt::join(a_dims, ", "),
-           fmt::join(b_dims, ", "));
+    refuse("dimensions [{}] and [{}] cannot be multiplied", joined(a_dims, ", "),
+           joined(b_dims, ", "));
   const auto matrix = [&](const Operand& x, const Shape& dims) {
     return x.type() == type ? with_dims(x.array(), dims)
                             : with_dims(convert(x.array(), type), dims);

@@ -9,7 +9,7 @@ namespace {
 Result init(const Request& request) {
   const auto device = query<gpulib_device>(gpulib_open_device, request[0].text().c_str());
   const std::string backend = device_info(device).backend;
-  check(gpulib_init((request[1].is_given() ? fmt::format("{}:{}", backend, request[1].integer())
+  check(gpulib_init((request[1].is_given() ? std::format("{}:{}", backend, request[1].integer())
                                            : device_info(device).name)
                         .c_str()));
   return on_host(full(GPULIB_INT32, {}, query<int32_t>(gpulib_get_mode)));
@@ -17,7 +17,7 @@ Result init(const Request& request) {
 
 Result device_name(const Request& /*request*/) {
   const std::string name =
-      fmt::format("{} ({})", device_info().name, device_info().properties.name);
+      std::format("{} ({})", device_info().name, device_info().properties.name);
   return on_host(upload(name.data(), GPULIB_UINT8, {std::ssize(name)}));
 }
 

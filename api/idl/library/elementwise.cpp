@@ -112,7 +112,7 @@ void add_elementwise(Operations& operations) {
   operations["xor"] = Binary{"bitwise_xor"};
   for (const char* name : {"eq", "neq", "lt", "lteq", "gt", "gteq"}) {
     operations[name] = Binary{name, Gives::floating};
-    operations[fmt::format("is_{}", name)] = Binary{name, Gives::byte};
+    operations[std::format("is_{}", name)] = Binary{name, Gives::byte};
   }
 
   for (const char* name :

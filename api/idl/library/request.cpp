@@ -116,7 +116,7 @@ Shape Request::dims_from(size_t first) const {
     std::ranges::copy((*this)[i].integers(), std::back_inserter(dims));
   if (dims.size() > max_rank || std::ranges::min(dims) < 1)
     refuse("an array has up to {} dimensions, each greater than 0, not [{}]", max_rank,
-           fmt::join(dims, ", "));
+           joined(dims, ", "));
   return dims;
 }
 

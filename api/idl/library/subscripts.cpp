@@ -68,7 +68,7 @@ class Selection {
     if (is_range_[d] == 0) return {place(given[0]), 1, 1};
     const int64_t first = place(given.at(0)), last = place(given.at(1)), step = given.at(2);
     if (step == 0 || (step > 0 ? last < first : last > first))
-      refuse("the range {} is empty", fmt::join(given, ":"));
+      refuse("the range {} is empty", joined(given, ":"));
     return {first, (last - first) / step + 1, step};
   }
 
@@ -112,7 +112,7 @@ Handle region(gpulib_array x, const Operand& first, const Operand& second) {
     const int64_t low = bounds[0] == -1 ? 0 : bounds[0],
                   high = bounds.back() == -1 ? dims[d] - 1 : bounds.back();
     if (low < 0 || low > high || high >= dims[d])
-      refuse("[{}] does not fit a dimension of {}", fmt::join(bounds, ", "), dims[d]);
+      refuse("[{}] does not fit a dimension of {}", joined(bounds, ", "), dims[d]);
     ranges.push_back({low, high - low + 1, 1});
   }
   return slice(whole, ranges);

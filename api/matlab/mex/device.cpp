@@ -10,11 +10,11 @@ void describe_device(Call& call) {
   const auto memory = query<gpulib_memory_info>(gpulib_get_memory_info, 0);
   int64_t count = 1;
   for (gpulib_device other = 0;
-       gpulib_open_device(fmt::format("{}:{}", device.backend, count).c_str(), &other) ==
+       gpulib_open_device(std::format("{}:{}", device.backend, count).c_str(), &other) ==
        GPULIB_OK;)
     ++count;
   const std::string capability =
-      fmt::format("{}.{}", limits.compute_capability / 10, limits.compute_capability % 10);
+      std::format("{}.{}", limits.compute_capability / 10, limits.compute_capability % 10);
   call.give(struct_of({{"Name", mxCreateString(limits.name)},
                        {"Backend", mxCreateString(device.backend)},
                        {"Index", row_of({device.index + 1})},
@@ -32,7 +32,7 @@ void describe_device(Call& call) {
 void reset(Call& call) {
   const gpulib_device_info old = device_info();
   if (call.has(0))
-    check(gpulib_init(fmt::format("{}:{}", old.backend, call[0].integer() - 1).c_str()));
+    check(gpulib_init(std::format("{}:{}", old.backend, call[0].integer() - 1).c_str()));
   session() = {};
   check(gpulib_trim(old.device));
 }

@@ -73,8 +73,7 @@ Handle matrix_product(const Call& call) {
     return arithmetic(call, named("mult"), named("mult"));
   const Shape left = size_vector(call[0].array()), right = size_vector(call[1].array());
   if (left.size() > 2 || right.size() > 2 || left[1] != right[0])
-    refuse("{} and {} cannot be multiplied as matrices", fmt::join(left, "x"),
-           fmt::join(right, "x"));
+    refuse("{} and {} cannot be multiplied as matrices", joined(left, "x"), joined(right, "x"));
   const gpulib_dtype type = result_type(call[0].type(), call[1].type());
   const auto factor = [&](size_t i) {
     return call[i].type() == inexact(type) ? with_rank(call[i].array(), 2)
@@ -106,11 +105,11 @@ void add_binary(Commands& commands) {
                                   {"ge", "gteq"}})
     add(name, [operation = own](const Call& call) { return comparison(call, operation); });
   for (const char* name : {"and", "or", "xor"}) {
-    add(name, [operation = fmt::format("logical_{}", name)](const Call& call) {
+    add(name, [operation = std::format("logical_{}", name)](const Call& call) {
       return operate(operation.c_str(), copy_of(call[0].array()), copy_of(call[1].array()));
     });
-    add(fmt::format("bit{}", name).c_str(),
-        [operation = fmt::format("bitwise_{}", name)](const Call& call) {
+    add(std::format("bit{}", name).c_str(),
+        [operation = std::format("bitwise_{}", name)](const Call& call) {
           const gpulib_dtype type = result_type(call[0].type(), call[1].type()),
                              bits = is_integer(type) ? type : GPULIB_UINT64;
           return cast(operate(operation.c_str(), convert(call[0].array(), bits),

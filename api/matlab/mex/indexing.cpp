@@ -168,8 +168,8 @@ void write(Call& call) {
   const bool is_scalar = given.empty();
   if (!is_scalar &&
       (selection->counts.size() == 1 ? count_of(given) != count_of(wanted) : given != wanted))
-    refuse("{} values cannot be assigned to {} elements",
-           fmt::join(size_vector(call[1].array()), "x"), fmt::join(selection->counts, "x"));
+    refuse("{} values cannot be assigned to {} elements", joined(size_vector(call[1].array()), "x"),
+           joined(selection->counts, "x"));
   const auto values = std::make_shared<Handle>(
       with_dims(convert(call[1].array(), type), is_scalar ? Shape() : selection->counts));
 

@@ -15,7 +15,7 @@ std::string describe(const gpulib_parameter_info& parameter) {
   const char* form = parameter.kind == GPULIB_PARAMETER_VECTOR    ? "vector"
                      : parameter.kind == GPULIB_PARAMETER_UNKNOWN ? "value"
                                                                   : "scalar";
-  return fmt::format(
+  return std::format(
       "{} {}{} {}", parameter.is_output ? "inout" : "in",
       is_complex(parameter.dtype) ? "complex " : "",
       parameter.dtype == GPULIB_NO_DTYPE ? parameter.type : class_name(parameter.dtype), form);

@@ -184,7 +184,7 @@ void add_reductions(Commands& commands) {
   commands["find"] = find;
   for (const auto& [suffix, count] : {std::pair{"", 1}, {"2", 2}, {"n", 0}}) {
     for (const bool inverse : {false, true})
-      commands[fmt::format("{}fft{}", inverse ? "i" : "", suffix)] =
+      commands[std::format("{}fft{}", inverse ? "i" : "", suffix)] =
           [inverse, rank = count](Call& call) { transform(call, inverse, rank); };
   }
 }

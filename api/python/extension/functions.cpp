@@ -27,8 +27,7 @@ struct ValueOf {
 };
 
 void bind_constants(nb::module_& module) {
-#define CONSTANT(name) \
-  module.attr(#name) = int { GPULIB_##name }
+#define CONSTANT(name) module.attr(#name) = int{GPULIB_##name}
   CONSTANT(SUM), CONSTANT(PRODUCT);
   CONSTANT(INDEX_CHECK), CONSTANT(INDEX_CLIP), CONSTANT(INDEX_WRAP), CONSTANT(MAX_RANK);
   CONSTANT(FFT_FORWARD), CONSTANT(FFT_INVERSE), CONSTANT(FFT_FROM_REAL), CONSTANT(FFT_TO_REAL);

@@ -21,7 +21,7 @@ PatchLoops::PatchLoops(Builder& builder, const gpulib_program& program, const Pa
 }
 
 void PatchLoops::end_function() {
-  if (streamed_ >= 0) b_.CreateIntrinsic(llvm::Intrinsic::x86_sse_sfence, {}, {});
+  if (streamed_ >= 0) b_.CreateIntrinsic(llvm::Intrinsic::x86_sse_sfence, {});
   b_.CreateRetVoid();
 }
 
@@ -148,7 +148,7 @@ void PatchLoops::emit_vector(Val remaining) {
   }
   const Vals loaded = with_mask(remaining, [&](Val mask) {
     Vals all;
-    for (int i = 0; Operand & operand : operands_) {
+    for (int i = 0; Operand& operand : operands_) {
       const bool is_known = variant_.steps[i++] == Step::repeated && row_in_hand_ > 0;
       if (operand.role == Role::loaded && !is_known) operand.loaded = operand.cursor.load(mask);
       all.append(operand.loaded);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <atomic>
 #include <boost/container/static_vector.hpp>
+#include <climits>
 
 #include "backends/cpu/array/accumulators.hpp"
 #include "backends/cpu/array/operations.hpp"

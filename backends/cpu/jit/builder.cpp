@@ -3,6 +3,8 @@
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/MDBuilder.h>
 
+#include <cmath>
+
 #include "core/base/error.hpp"
 
 namespace gpulib::cpu {

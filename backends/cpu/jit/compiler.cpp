@@ -25,7 +25,6 @@
 namespace gpulib::cpu {
 namespace {
 
-constexpr const char* triple = "x86_64-unknown-linux-gnu";
 // Kernels come in chunks, so this does not grow with their size.
 constexpr int64_t compiler_bytes = int64_t{128} << 20;
 
@@ -55,6 +54,7 @@ llvm::TargetMachine* make_target_machine() {
   LLVMInitializeX86Target();
   LLVMInitializeX86TargetMC();
   LLVMInitializeX86AsmPrinter();
+  const llvm::Triple triple("x86_64-unknown-linux-gnu");
   std::string error;
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
@@ -132,7 +132,7 @@ std::string compile_object(const std::function<void(Builder&)>& emit) {
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
   llvm::Module module("gpulib", context);
-  module.setTargetTriple(triple);
+  module.setTargetTriple(machine.getTargetTriple());
   module.setDataLayout(machine.createDataLayout());
   Builder builder(module);
   emit(builder);

@@ -158,9 +158,7 @@ bool lists(std::string_view words, std::string_view word) {
 
 }  // namespace
 
-bool Op::has(std::string_view modifier) const {
-  return std::ranges::count(modifiers, modifier) > 0;
-}
+bool Op::has(std::string_view modifier) const { return std::ranges::contains(modifiers, modifier); }
 
 void reject(const ptx::Instruction& instruction, std::string_view reason, gpulib_status status) {
   fail(status, "line {}, '{:.80}': {}", instruction.line, instruction.spelling(), reason);

@@ -120,7 +120,7 @@ Input Lowering::special_register(const ptx::Operand& operand) {
       operand.selector == "w")
     return Input::of_number(0);
   if (name.starts_with("%envreg")) unsupported(*source_, "grid-wide synchronisation");
-  if (name.find("cluster") != std::string_view::npos) unsupported(*source_, "cluster instructions");
+  if (name.contains("cluster")) unsupported(*source_, "cluster instructions");
   reject(*source_, text("{} is not defined", name));
 }
 

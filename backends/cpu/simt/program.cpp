@@ -40,7 +40,7 @@ void Program::place(const ptx::Variable& variable) {
 void Program::note_address(std::string_view symbol) {
   const ptx::Function* function = symbol.empty() ? nullptr : find_function(symbol);
   if (function && function->is_defined && !function->is_kernel &&
-      std::ranges::count(address_taken_, function) == 0) {
+      !std::ranges::contains(address_taken_, function)) {
     address_taken_.push_back(function);
   }
 }

@@ -35,7 +35,7 @@ BOOST_AUTO_TEST_CASE(share_arrays_and_keep_their_own_errors) {
                for (int i = 0; i < 50; ++i)
                  is_right &= get<double>(make(gpulib_total, operate("add", shared, id)))[0] ==
                              499500 + 1000 * id;
-               return is_right && std::string(gpulib_last_error()).find(own) != std::string::npos;
+               return is_right && std::string(gpulib_last_error()).contains(own);
              }) == team_size);
 }
 

@@ -15,7 +15,7 @@ BOOST_AUTO_TEST_SUITE(fat_binaries)
 
 BOOST_AUTO_TEST_CASE(every_truncation_is_an_error) {
   const std::string whole = container();
-  BOOST_TEST(find_ptx(whole, 80).value().text.find(".entry") != std::string::npos);
+  BOOST_TEST(find_ptx(whole, 80).value().text.contains(".entry"));
   for (size_t size = 0; size < whole.size(); ++size) {
     const std::vector<char> cut(whole.data(), whole.data() + size);
     BOOST_CHECK_THROW(find_ptx({cut.data(), size}, 80), std::runtime_error);

@@ -1,5 +1,6 @@
 // Array operations, compared with `host`.
-#include <fmt/core.h>
+
+#include <print>
 
 #include "tools/cli/conformance/checks.hpp"
 #include "tools/cli/npy.hpp"
@@ -48,14 +49,14 @@ void compare(const std::string& name, const Operation& operation,
                              : result % 2 == GPULIB_FLOAT32 % 2 ? 1e-4
                                                                 : 1e-11;
     expect(a.size() == b.size(),
-           fmt::format("{} gives {} elements, not {}", name, a.size(), b.size()));
+           std::format("{} gives {} elements, not {}", name, a.size(), b.size()));
     for (size_t i = 0; i < a.size(); ++i) {
       const auto agree = [&](double p, double q) {
         return p == q || (std::isnan(p) && std::isnan(q)) ||
                std::abs(p - q) <= tolerance * (1 + std::abs(b[i]));
       };
       if (agree(a[i].real(), b[i].real()) && agree(a[i].imag(), b[i].imag())) continue;
-      expect(false, fmt::format("{} of {}: element {} is {}{:+}i, and on host {}{:+}i", name,
+      expect(false, std::format("{} of {}: element {} is {}{:+}i, and on host {}{:+}i", name,
                                 element_types[dtype].name, i, a[i].real(), a[i].imag(), b[i].real(),
                                 b[i].imag()));
     }
@@ -74,7 +75,7 @@ void elementwise() {
 #undef GPULIB_UNARY
 #undef GPULIB_BINARY
   for (gpulib_dtype target = 0; target < std::ssize(element_types); ++target) {
-    compare(fmt::format("a cast to {}", element_types[target].name),
+    compare(std::format("a cast to {}", element_types[target].name),
             [&](auto& x, auto&) { return make(gpulib_cast, x, target); },
             {GPULIB_INT8, GPULIB_FLOAT32});
   }
@@ -118,7 +119,7 @@ void reductions() {
   for (const gpulib_reduction kind : {GPULIB_SUM, GPULIB_MIN, GPULIB_ARGMAX, GPULIB_ALL}) {
     for (const Shape& axes : {Shape{0}, Shape{1}, Shape{0, 1}}) {
       compare(
-          fmt::format("reduction {} from axis {}", kind, axes[0]),
+          std::format("reduction {} from axis {}", kind, axes[0]),
           [&](auto& x, auto&) {
             return make(gpulib_reduce, kind, x, axes.data(), std::ssize(axes), 0, GPULIB_NO_DTYPE);
           },
@@ -151,7 +152,7 @@ void transforms() {
        {GPULIB_FFT_FORWARD, GPULIB_FFT_INVERSE, GPULIB_FFT_FROM_REAL, GPULIB_FFT_TO_REAL}) {
     for (const Shape& axes : {Shape{1}, Shape{0, 1}}) {
       compare(
-          fmt::format("transform {} of rank {}", kind, axes.size()),
+          std::format("transform {} of rank {}", kind, axes.size()),
           [&](auto& x, auto&) {
             const auto transform = [&](gpulib_fft_kind which, gpulib_array input) {
               return make(gpulib_fft, which, input, axes.data(), nullptr, std::ssize(axes),

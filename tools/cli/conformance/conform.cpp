@@ -1,10 +1,10 @@
 // Runs each check in a process of its own, so that a crash or a hang is reported like any failure.
-#include <fmt/core.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
+#include <print>
 #include <system_error>
 
 #include "tools/cli/commands.hpp"
@@ -20,22 +20,22 @@ constexpr unsigned seconds_per_check = 300;
 Verdict run_check(const std::string& backend, const Check& each) try {
   alarm(seconds_per_check);
   if (gpulib_init(backend.c_str()) != GPULIB_OK)
-    return fmt::print("FAILED: {}\n", gpulib_last_error()), unavailable;
+    return std::print("FAILED: {}\n", gpulib_last_error()), unavailable;
   if (each.slot && !query<int32_t>(gpulib_has_slot, 0, each.slot))
-    throw Skip{fmt::format("the backend declares no {}", each.slot)};
+    throw Skip{std::format("the backend declares no {}", each.slot)};
   each.run();
   const int64_t fallbacks = counter(GPULIB_COUNT_FALLBACKS);
-  fmt::print("passed{}\n",
-             fallbacks == 0 ? "" : fmt::format(", leaving {} operations to host", fallbacks));
+  std::print("passed{}\n",
+             fallbacks == 0 ? "" : std::format(", leaving {} operations to host", fallbacks));
   return passed;
 } catch (const Skip& skip) {
-  return fmt::print("skipped: {}\n", skip.reason), skipped;
+  return std::print("skipped: {}\n", skip.reason), skipped;
 } catch (const std::exception& error) {
-  return fmt::print("FAILED: {}\n", error.what()), failed;
+  return std::print("FAILED: {}\n", error.what()), failed;
 }
 
 Verdict in_child(const std::string& backend, const Check& each) {
-  fmt::print("{:36}", each.title);
+  std::print("{:36}", each.title);
   std::fflush(stdout);
   const pid_t child = fork();
   if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a check");
@@ -48,7 +48,7 @@ Verdict in_child(const std::string& backend, const Check& each) {
   waitpid(child, &status, 0);
   if (status == 0 || (WEXITSTATUS(status) >= failed && WEXITSTATUS(status) <= unavailable))
     return static_cast<Verdict>(WEXITSTATUS(status));
-  fmt::print("FAILED: {}\n", WIFEXITED(status)             ? "the process exited"
+  std::print("FAILED: {}\n", WIFEXITED(status)             ? "the process exited"
                              : WTERMSIG(status) == SIGALRM ? "it did not finish"
                                                            : strsignal(WTERMSIG(status)));
   return failed;
@@ -65,7 +65,7 @@ void conform(const std::string& backend) {
     }
   }
   const auto count = [&](Verdict verdict) { return std::ranges::count(verdicts, verdict); };
-  fmt::print("{} passed, {} skipped, {} failed\n", count(passed), count(skipped), count(failed));
+  std::print("{} passed, {} skipped, {} failed\n", count(passed), count(skipped), count(failed));
   std::fflush(stdout);
   if (count(failed) > 0) throw std::runtime_error(backend + " does not conform");
 }

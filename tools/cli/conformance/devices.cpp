@@ -1,7 +1,7 @@
 // Memory, copies, kernels and streams.
-#include <fmt/core.h>
 
 #include <algorithm>
+#include <print>
 
 #include "tools/cli/conformance/checks.hpp"
 
@@ -22,7 +22,7 @@ void buffers() {
   }
   for (const auto& [data, array] : live)
     expect(get<uint8_t>(array) == data,
-           fmt::format("a buffer of {} bytes lost its contents", data.size()));
+           std::format("a buffer of {} bytes lost its contents", data.size()));
 }
 
 void transfers() {
@@ -34,19 +34,19 @@ void transfers() {
     std::ranges::copy(part, whole.begin() + 3);
     const Bytes sent = std::exchange(part, Bytes(size));
     expect(get<uint8_t>(inner) == sent && get<uint8_t>(array) == whole,
-           fmt::format("{} bytes at an odd offset did not come back as they went", size));
+           std::format("{} bytes at an odd offset did not come back as they went", size));
   }
 }
 
 void copies() {
   gpulib_device other = 0;
   const std::string name =
-      fmt::format("{}:{}", device_info().backend, device_info().index == 0 ? 1 : 0);
+      std::format("{}:{}", device_info().backend, device_info().index == 0 ? 1 : 0);
   if (gpulib_open_device(name.c_str(), &other) != GPULIB_OK) throw Skip{"there is only one device"};
   for (const int64_t size : sizes) {
     const Bytes data = random_bytes(size);
     expect(get<uint8_t>(make(gpulib_copy_to, put(data), other)) == data,
-           fmt::format("a copy of {} bytes differs", size));
+           std::format("a copy of {} bytes differs", size));
   }
 }
 
@@ -110,7 +110,7 @@ void kernels() {
     const auto results = get<int32_t>(out);
     for (int i = 0; i < 150; ++i)
       expect(results[i] == 3 * (49 - i % 50) + bias,
-             fmt::format("element {} is {}", i, results[i]));
+             std::format("element {} is {}", i, results[i]));
   }
   int64_t bytes = 0;
   expect(gpulib_get_variable_size(module, "absent", &bytes) == GPULIB_ERROR_NAME,

@@ -10,13 +10,13 @@ namespace {
 constexpr size_t max_distance = 64;  // in ops
 
 bool reads(const Op& op, int reg) {
-  return reg >= 0 && std::ranges::count(op.inputs, reg, &Input::reg) > 0;
+  return reg >= 0 && std::ranges::contains(op.inputs, reg, &Input::reg);
 }
 
 bool share_registers(const Op& a, const Op& b) {
   const auto disturbs = [](const Op& writer, const Op& other) {
     return std::ranges::any_of(writer.results, [&](int reg) {
-      return reads(other, reg) || (reg >= 0 && std::ranges::count(other.results, reg) > 0);
+      return reads(other, reg) || (reg >= 0 && std::ranges::contains(other.results, reg));
     });
   };
   return disturbs(a, b) || disturbs(b, a);

@@ -204,7 +204,7 @@ Plan::Plan(Graph lowered, const Extents& block, bool wide_grid)
   order_blocks(graph);
   copy_counters(graph);
   registers.resize(graph.registers.size());
-  has_loops = std::ranges::count(graph.blocks, End::latch, &Block::end) > 0;
+  has_loops = std::ranges::contains(graph.blocks, End::latch, &Block::end);
   polls = std::ranges::any_of(graph.blocks, &Block::polls);
   plain_barriers = !any_op(graph, is_unusual_barrier);
   gangs_are_independent =

@@ -13,7 +13,7 @@ constexpr int64_t max_remainder = 3;
 constexpr size_t max_remainder_ops = 32, max_values_ahead = 3;
 
 auto writes(int reg) {
-  return [reg](const Op& op) { return std::ranges::count(op.results, reg) > 0; };
+  return [reg](const Op& op) { return std::ranges::contains(op.results, reg); };
 }
 
 bool is_plain_access(const Op& op) {

@@ -101,7 +101,7 @@ Val compare(const Op& op, Val a, Val b, bool is_signed) {
     if (!op.has(name)) continue;
     const bool ordered_signed = is_signed && P::isUnsigned(on_unsigned);
     return a.compare(a.is_float()     ? on_floats
-                     : ordered_signed ? P::getSignedPredicate(on_unsigned)
+                     : ordered_signed ? llvm::ICmpInst::getSignedPredicate(on_unsigned)
                                       : on_unsigned,
                      b);
   }

@@ -244,9 +244,8 @@ Value Emitter::special(Special which) {
     case Special::module_data: return address(offsetof(WorkerState, module_data));
     case Special::parameters: return address(offsetof(WorkerState, parameters));
     default:
-      return Value::of_rows(
-          {b_.wrap(b_.CreateIntrinsic(llvm::Intrinsic::readcyclecounter, {}, {})) >>
-           (which == Special::clock ? 0 : 32)});
+      return Value::of_rows({b_.wrap(b_.CreateIntrinsic(llvm::Intrinsic::readcyclecounter, {})) >>
+                             (which == Special::clock ? 0 : 32)});
   }
 }
 

@@ -88,8 +88,7 @@ Val simd_video(const Op& op, const Operands& in, int parts) {
   };
   Val result = in.get(2, u32);
   for (int i = 0; i < parts; ++i) {
-    if (!target.empty() && target.find(static_cast<char>('0' + i)) == std::string_view::npos)
-      continue;
+    if (!target.empty() && !target.contains(static_cast<char>('0' + i))) continue;
     Val part = primary(op, source(0, i, types.a), source(1, i, types.b));
     if (op.has("sat")) part = saturate(part, bits, types.result);
     const int64_t mask = ((int64_t{1} << bits) - 1) << (i * bits);

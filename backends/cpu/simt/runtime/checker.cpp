@@ -38,8 +38,7 @@ constexpr uint64_t golden_ratio = 0x9E3779B97F4A7C15;
 
 /// Compilers read unused elements along with their neighbours, and CUB reads ahead by design.
 bool uses_value(const Plan& plan, const Op& op, size_t element) {
-  if (plan.graph.is_from_cub || op.source->source.file.find("/cub/") != std::string_view::npos)
-    return false;
+  if (plan.graph.is_from_cub || op.source->source.file.contains("/cub/")) return false;
   if (op.opcode != Opcode::ld) return op.opcode == Opcode::atom && !op.has("exch");
   return op.results[element] >= 0 && plan.registers[op.results[element]].is_read;
 }

@@ -82,7 +82,7 @@ class Formatter {
     }
     const std::string_view size = take_any_of("hlzjt"), kind = take(1);
     const auto is_one_of = [&](std::string_view kinds) {
-      return !kind.empty() && kinds.find(kind) != std::string_view::npos;
+      return !kind.empty() && kinds.contains(kind);
     };
     if (is_one_of("diouxX") && !size.empty() && size[0] != 'h')
       return print(text("{}ll{}", specification, kind), argument<long long>());
