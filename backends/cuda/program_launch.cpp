@@ -12,7 +12,7 @@
 namespace gpulib::cuda {
 namespace {
 
-constexpr int packet_bytes = 16;
+constexpr int packet_bytes = 16, warp_threads = 32;
 // Longer programs are bound by arithmetic, and compile in proportion to their width.
 constexpr int max_wide_instructions = 96, max_unrolled_size = 640, max_unrolled_accesses = 32;
 constexpr int size_of_function = 16;
@@ -21,7 +21,7 @@ constexpr int blocks_per_processor = 16;
 constexpr int min_turns_per_thread = 4;
 // A long program's threads take several turns, which share the work of finding their place.
 constexpr int max_straight_instructions = 32, max_turns = 8;
-constexpr int64_t min_reversed_points = 1 << 20;
+constexpr int64_t min_large_points = 1 << 20;
 
 bool streams(Role role) { return role == Role::loaded || role == Role::stored; }
 
@@ -43,7 +43,8 @@ int choose_width(const gpulib_program_run& run) {
 }
 
 Variant choose_variant(const gpulib_program_run& run) {
-  Variant variant{run.rank, run.reduced, choose_width(run), true, false, false, {}};
+  Variant variant{
+      .rank = run.rank, .reduced = run.reduced, .width = choose_width(run), .adjacent = true};
   for (int i = 0; i < run.program->operand_count; ++i) {
     const gpulib_operand& operand = run.operands[i];
     const int64_t stride = operand.strides[run.rank - 1];
@@ -56,12 +57,18 @@ Variant choose_variant(const gpulib_program_run& run) {
       variant.adjacent &= step == Step::packet;
     }
     variant.steps.push_back(step);
+    int model = 0;
+    while (
+        !std::equal(operand.strides, operand.strides + run.rank - 1, run.operands[model].strides))
+      ++model;
+    variant.row_models.push_back(model);
   }
   if (variant.adjacent) return variant;
   std::ranges::replace(variant.steps, Step::packet, Step::unit);
   const int64_t accesses = std::ranges::count(variant.steps, Step::unit) +
                            2 * std::ranges::count(variant.steps, Step::general);
   while (variant.width > 4 && variant.width * accesses > max_unrolled_accesses) variant.width /= 2;
+
   return variant;
 }
 
@@ -95,9 +102,25 @@ int64_t choose_columns(const gpulib_program_run& run, const Variant& variant, in
   return columns;
 }
 
-}  // namespace
+/// How many places before its rows the first output has a cache line's start, if its stores would
+/// otherwise all straddle sectors.
+int64_t choose_lead(const gpulib_program_run& run) {
+  constexpr int64_t sector_bytes = 32, line_bytes = 128, min_length = 1024;
+  const gpulib_output& output = run.program->outputs[0];
+  const gpulib_operand& target = run.operands[output.operand];
+  const int64_t size = size_of(run.program->operand_types[output.operand]);
+  const auto start = static_cast<int64_t>(target.address) + target.offset * size;
+  const int64_t* last = target.strides + run.rank - 1;
+  const bool helps = output.kind == GPULIB_OUTPUT_STORE && *last == 1 &&
+                     start % sector_bytes != 0 && run.extents[run.rank - 1] >= min_length &&
+                     !has_gather(*run.program) && Subspace(run, ~0U).size() >= min_large_points &&
+                     std::all_of(target.strides, last,
+                                 [&](int64_t stride) { return stride * size % sector_bytes == 0; });
+  return helps ? start % line_bytes / size : 0;
+}
 
-void run_program(KernelCache& kernels, const gpulib_program_run& run) {
+/// The first `lead` places of each row are not the program's.
+void launch(KernelCache& kernels, const gpulib_program_run& run, int64_t lead) {
   const gpulib_program& program = *run.program;
   Gpu& gpu = kernels.gpu();
   Variant variant = choose_variant(run);
@@ -108,6 +131,8 @@ void run_program(KernelCache& kernels, const gpulib_program_run& run) {
   const int64_t wanted_blocks = int64_t{gpu.properties().processors} * blocks_per_processor;
   const int64_t columns = choose_columns(run, variant, kept_rows, wanted_blocks),
                 rows = block_threads / columns;
+  variant.is_narrow = !variant.adjacent && columns < warp_threads;
+  variant.has_lead = lead > 0;
   const int64_t tiles = ceil_div(length, columns * variant.width);
 
   Dim3 grid;
@@ -137,7 +162,7 @@ void run_program(KernelCache& kernels, const gpulib_program_run& run) {
   // What was touched last is still in the cache, so large runs take turns to go backwards.
   static std::atomic<unsigned> large_runs;
   const bool backwards =
-      kept_rows * reduced_rows * length >= min_reversed_points && large_runs++ % 2 == 1;
+      kept_rows * reduced_rows * length >= min_large_points && large_runs++ % 2 == 1;
   if (grid.x > gpu.properties().max_grid[0])
     fail(GPULIB_ERROR_VALUE, "the operation needs {} blocks, which is beyond the GPU's limit",
          grid.x);
@@ -146,7 +171,7 @@ void run_program(KernelCache& kernels, const gpulib_program_run& run) {
       tiles,          kept_rows,
       reduced_rows,   partials ? static_cast<int64_t>(partials->address()) : 0,
       partials_apart, turns_each,
-      backwards};
+      backwards,      lead};
   words.insert(words.end(), run.extents, run.extents + run.rank);
   for (int i = 0; i < program.operand_count; ++i) {
     const gpulib_operand& operand = run.operands[i];
@@ -157,10 +182,12 @@ void run_program(KernelCache& kernels, const gpulib_program_run& run) {
   }
   words.insert(words.end(), run.scalars, run.scalars + program.scalar_count);
 
-  const int64_t shape[] = {variant.rank,     variant.reduced, variant.width,
-                           variant.adjacent, variant.split,   variant.loops};
-  const Hash key =
-      Hash{program.key[0], program.key[1]}.add_items(std::span(shape)).add_items(variant.steps);
+  const int64_t shape[] = {variant.rank,  variant.reduced, variant.width,     variant.adjacent,
+                           variant.split, variant.loops,   variant.is_narrow, variant.has_lead};
+  const Hash key = Hash{program.key[0], program.key[1]}
+                       .add_items(std::span(shape))
+                       .add_items(variant.steps)
+                       .add_items(variant.row_models);
   void* arguments = words.data();
   gpu.launch_early(kernels.get(key, [&] { return program_source(program, variant); }),
                    "array program", grid, {columns, rows}, &arguments);
@@ -168,6 +195,19 @@ void run_program(KernelCache& kernels, const gpulib_program_run& run) {
     run_program(kernels, FoldOfPartials(run, partials->address(), partials_apart, grid.y,
                                         variant.reduces_last())
                              .run());
+}
+
+}  // namespace
+
+void run_program(KernelCache& kernels, const gpulib_program_run& run) {
+  const int64_t lead = choose_lead(run);
+  if (lead == 0) return launch(kernels, run, 0);
+  boost::container::small_vector<gpulib_operand, 16> operands(
+      run.operands, run.operands + run.program->operand_count);
+  boost::container::small_vector<int64_t, 4> extents(run.extents, run.extents + run.rank);
+  for (gpulib_operand& operand : operands) operand.offset -= lead * operand.strides[run.rank - 1];
+  extents.back() += lead;
+  launch(kernels, {run.program, operands.data(), run.scalars, extents.data(), run.rank, 0}, lead);
 }
 
 }  // namespace gpulib::cuda

@@ -28,8 +28,8 @@ class KernelWriter {
     line("const i64 n = a.w[{}], tiles = a.w[{}], kept_rows = a.w[{}], reduced_rows = a.w[{}];",
          words_.extent(last_), int{ArgumentLayout::tiles}, int{ArgumentLayout::kept_rows},
          int{ArgumentLayout::reduced_rows});
-    line("const bool backwards = a.w[{}]; const int turns = a.w[{}];",
-         int{ArgumentLayout::backwards}, int{ArgumentLayout::turns});
+    line("const int backwards = a.w[{}], turns = a.w[{}], lead = a.w[{}];",
+         int{ArgumentLayout::backwards}, int{ArgumentLayout::turns}, int{ArgumentLayout::lead});
     for (const char axis : {'x', 'y', 'z'})
       line("const i64 block_{0} = backwards ? gridDim.{0} - 1 - blockIdx.{0} : blockIdx.{0};",
            axis);
@@ -89,9 +89,18 @@ class KernelWriter {
   }
 
   void define_column() {
-    line("const i64 column = tile * blockDim.x * W + threadIdx.x * {};",
-         variant_.adjacent ? "W" : "1");
-    line("const int step = {};", variant_.adjacent ? "1" : "blockDim.x");
+    line("const int step = {};", variant_.adjacent    ? "1"
+                                 : variant_.is_narrow ? "blockDim.x"
+                                                      : "32");
+    line("const i64 column = tile * blockDim.x * W + {};",
+         variant_.is_narrow ? "threadIdx.x"
+                            : "(threadIdx.x / step * step * W + threadIdx.x % step)");
+  }
+
+  /// Whether the thread's element k is in the row.
+  const char* inside() const {
+    return variant_.has_lead ? "column + k * step >= lead && column + k * step < n"
+                             : "column + k * step < n";
   }
 
   std::string memory_type(int operand) const {
@@ -106,7 +115,8 @@ class KernelWriter {
     std::string start =
         text("({})a.w[{}]", is_index ? "i64" : memory_type(operand) + "*", words_.base(operand));
     for (int d = 0; d < last_; ++d) {
-      if (dimensions >> d & 1) start += text(" + i{} * a.w[{}]", d, words_.stride(operand, d));
+      if (dimensions >> d & 1)
+        start += text(" + i{} * a.w[{}]", d, words_.stride(variant_.row_models[operand], d));
     }
     return start;
   }
@@ -157,13 +167,14 @@ class KernelWriter {
     // memory, compiles much sooner than a long unrolled one.
     line("}} else {{\n{}_Pragma(\"unroll{}\") for (int k = 0; k < W; ++k)", copies,
          variant_.adjacent && variant_.width > 4 ? " 1" : "");
-    line("if ({}) {{\n{}}}\n{}}}", repeats_last ? "true" : "column + k * step < n", last_ones,
+    line("if ({}) {{\n{}}}\n{}}}", repeats_last ? "true" : inside(), last_ones,
          role == Role::loaded ? copies_back : "");
   }
 
   /// The program for the thread's elements; A reduction's totals are indexed by `slot`.
   void elements(std::string_view slot) {
-    line("const bool full = column + (W - 1) * step < n;");
+    line("const bool full = {}column + (W - 1) * step < n;",
+         variant_.has_lead ? "column >= lead && " : "");
     for (int i = 0; i < program_.operand_count; ++i) {
       const Role role = role_of(program_, i);
       if (role == Role::reduced) continue;
@@ -177,7 +188,7 @@ class KernelWriter {
     }
     transfer(Role::loaded);
     line("_Pragma(\"unroll\") for (int k = 0; k < W; ++k) {{");
-    line("const bool inside = column + k * step < n;");
+    line("const bool inside = {};", inside());
     for (int i = 0; i < program_.instruction_count; ++i) {
       if (write_sine_and_cosine(i)) continue;
       line("const {0} v{1} = ({0})({2});", type_name(program_.instructions[i].type), i,

@@ -19,14 +19,19 @@ struct Variant {
   int rank;
   uint32_t reduced;
   int width;
-  /// A thread's elements are neighbours. Otherwise they are a block's width apart, which keeps
-  /// unaligned accesses coalesced.
+  /// A thread's elements are neighbours. Otherwise they are a warp apart, or in a narrower block
+  /// its width, which keeps unaligned accesses coalesced.
   bool adjacent;
+  bool is_narrow;
+  /// Each row starts with some places that are left out, so that its results are aligned.
+  bool has_lead;
   /// A reduction writes partial results, in its own type, for a second stage to fold.
   bool split;
   /// A thread of an element-wise program takes several turns, each in another row or tile.
   bool loops;
   boost::container::small_vector<Step, 16> steps;
+  /// For each operand, the first that moves from row to row as it does.
+  boost::container::small_vector<int, 16> row_models;
 
   bool reduces_last() const { return reduced >> (rank - 1) & 1; }
 };
@@ -41,6 +46,7 @@ struct ArgumentLayout {
     partials_apart,
     turns,
     backwards,
+    lead,
     fixed_count
   };
   int rank, operands, scalars;

@@ -102,6 +102,17 @@ def test_a_lone_write_needs_no_more_memory():
     assert np.array_equal(gp.to_numpy(x), host)
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.float32, np.complex128])
+@pytest.mark.parametrize("start", [1, 37])
+def test_misaligned_writes_leave_their_neighbours(dtype, start):
+    def write(xp, v):
+        v["a"][:, start:1500] = v["b"][:, start:1500] * 2
+        v["a"][:, start + 1 : 1501] += v["b"][:, :1] + xp.arange(1500 - start).astype(dtype)
+        xp.reshape(v["b"], (-1,))[start : start + 2**20] = xp.reshape(v["a"], (-1,))[: 2**20]
+
+    run_both([write], {"a": grid(2048, dtype), "b": grid(2048, dtype, 1)})
+
+
 def random_shift(rng, side):
     target, first, second = (rng.choice("abc") for _ in range(3))
     shape = rng.choice([(side, side)] * 3 + [(side * side,), (4, 3, -1), (2, side // 2, 6, -1)])
