@@ -85,7 +85,14 @@ void parallel(int64_t max_threads, const std::function<void(int, int)>& body) {
   if (failure) std::rethrow_exception(failure);
 }
 
-void parallel_tasks(int64_t count, bool backwards, const std::function<void(int64_t)>& body) {
+void parallel_tasks(int64_t count, Sharing sharing, const std::function<void(int64_t)>& body) {
+  const auto take = [&](int64_t begin, int64_t end, int64_t step) {
+    body(sharing.backwards ? end - 1 - step : begin + step);
+  };
+  if (!sharing.helps)
+    return parallel_ranges(count, true, [&](int64_t begin, int64_t end) {
+      for (int64_t step = 0; step < end - begin; ++step) take(begin, end, step);
+    });
   struct alignas(64) Share {
     std::atomic<int64_t> taken = 0;
   };
@@ -97,7 +104,7 @@ void parallel_tasks(int64_t count, bool backwards, const std::function<void(int6
                     end = count * (owner + 1) / team;
       std::atomic<int64_t>& taken = shares[owner].taken;
       for (int64_t step = 0; taken < end - begin && (step = taken++) < end - begin;)
-        body(backwards ? end - 1 - step : begin + step);
+        take(begin, end, step);
     }
   });
 }

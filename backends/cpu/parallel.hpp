@@ -29,8 +29,14 @@ void parallel_ranges(int64_t count, bool worthwhile, Body body) {
   });
 }
 
-/// Calls body(task) for each of 0 to `count`. A thread starts on a consecutive share, from its end
-/// if `backwards`, and then helps with the others'.
-void parallel_tasks(int64_t count, bool backwards, const std::function<void(int64_t)>& body);
+struct Sharing {
+  /// A thread starts from the end of its share.
+  bool backwards;
+  /// After its own share, a thread helps with the others'.
+  bool helps;
+};
+
+/// Calls body(task) for each of 0 to `count`. Each thread has a consecutive share.
+void parallel_tasks(int64_t count, Sharing sharing, const std::function<void(int64_t)>& body);
 
 }  // namespace gpulib::cpu

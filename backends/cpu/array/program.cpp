@@ -65,7 +65,9 @@ class ProgramRunner {
       // What a thread touched last is still in its caches, so large runs take turns to go
       // backwards.
       static std::atomic<unsigned> large_runs;
-      parallel_tasks(kept.size() * splits, large_runs++ % 2 == 1, std::ref(run_task));
+      parallel_tasks(kept.size() * splits,
+                     {.backwards = large_runs++ % 2 == 1, .helps = !tiling_.is_brief()},
+                     std::ref(run_task));
     } else {
       for (int64_t task = 0; task < kept.size() * splits; ++task) run_task(task);
     }

@@ -11,6 +11,7 @@ namespace {
 
 // In units of one element of a simple program.
 constexpr int64_t min_patch_work = 1 << 14, max_patch_work = 1 << 18, parallel_work = 1 << 16;
+constexpr int64_t max_brief_work = 1 << 20;
 constexpr int64_t max_cached_points = 1 << 23, points_ahead = 1024;
 constexpr int64_t short_row = 8, medium_row = 128, long_row = 2048, max_accumulated_row = 1 << 15;
 constexpr int64_t transposed_columns = 64, gathering_columns = 64, gathering_rows = 64;
@@ -71,6 +72,8 @@ bool Tiling::is_final() const {
 }
 
 bool Tiling::is_parallel() const { return points_ * work_ >= parallel_work && !is_ordered_; }
+
+bool Tiling::is_brief() const { return points_ * work_ <= max_brief_work * thread_count(); }
 
 gpulib_program_run Tiling::tiled() const {
   gpulib_program_run result = run_;

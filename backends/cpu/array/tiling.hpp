@@ -15,6 +15,8 @@ class Tiling {
   /// Whether every result comes from one patch, in one go.
   bool is_final() const;
   bool is_parallel() const;
+  /// Threads that helped one another would lose more, in their caches, than they gained.
+  bool is_brief() const;
   /// The run, with a point for each patch.
   gpulib_program_run tiled() const;
 
