@@ -122,7 +122,8 @@ def test_what_is_not_supported_is_named(statement, feature):
 @pytest.mark.backends("cpu")
 def test_ctrl_c_ends_a_launch(start_python):
     process = start_python("""
-import threading
+import signal, threading
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores the signal
 flag = np.zeros(1, np.int32)
 def announce():
     while not flag[0]: pass
