@@ -1,4 +1,5 @@
-// Gather and scatter instructions lose to scalar accesses on many processors, so none is used.
+// Gather and scatter instructions lose to scalar accesses on many processors, so lasting code has
+// none.
 #include "backends/cpu/array/cursor.hpp"
 
 #include "backends/cpu/array/primitives.hpp"
@@ -108,7 +109,10 @@ void Cursor::prefetch(bool as_told) const {
   }
 }
 
-Val Cursor::gather(int part, Val where) const {
+Val Cursor::gather(int part, Val where, bool is_draft) const {
+  if (is_draft)
+    return b_.wrap(b_.CreateMaskedGather(Builder::vector_of(memory_type_, lanes_),
+                                         address(where, part), llvm::Align(1)));
   const Val spilled = b_.spill(where);
   return load_lanes(part, [&](int lane) {
     return b_.load(b_.getInt64Ty(), b_.spilled_lane(spilled, b_.integer(32, lane)));

@@ -20,7 +20,7 @@ class Cursor {
   /// The real part, and any imaginary one. Booleans are loaded and gathered as bytes.
   Vals load(Val mask) const;
   void store(const Vals& parts, Val mask) const;
-  Val gather(int part, Val where) const;
+  Val gather(int part, Val where, bool is_draft) const;
   /// In the order of the lanes. `combine` is as for GPULIB_OUTPUT_SCATTER.
   void scatter(const Vals& parts, Val where, Val mask, int combine = 0) const;
   void prefetch(bool as_told) const;

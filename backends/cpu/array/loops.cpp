@@ -110,7 +110,8 @@ Val PatchLoops::emit_instruction(const gpulib_instruction& instruction, Val rema
     case GPULIB_OP_GATHER:
       return from_memory(operands_[slot].cursor.gather(
           instruction.part,
-          select(first_lanes(remaining, lanes_), arguments[0], arguments[0].like(0))));
+          select(first_lanes(remaining, lanes_), arguments[0], arguments[0].like(0)),
+          variant_.tier == Tier::draft));
     default:
       return emit_primitive(instruction, program_.instructions[instruction.arguments[0]].type,
                             arguments);

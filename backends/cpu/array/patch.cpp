@@ -20,7 +20,7 @@ bool is_exact_product(const gpulib_program& program, const gpulib_instruction& s
 
 /// Two registers of the widest operand hide the latency of a short program.
 int choose_lanes(const gpulib_program& program, const PatchVariant& variant) {
-  if (is_long(program)) return variant.is_wide ? vector_bytes() : vector_bytes() / 4;
+  if (is_long(program)) return variant.tier == Tier::wide ? vector_bytes() : vector_bytes() / 4;
   if (variant.totals == Totals::by_row && variant.rows_at_once > 1) return vector_bytes() / 4;
   int widest = 1;
   for (const gpulib_instruction& instruction : instructions_of(program)) {

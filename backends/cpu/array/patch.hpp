@@ -37,6 +37,10 @@ inline bool is_packed(Step step) { return step == Step::unit || step >= Step::re
 /// lead from one row's total to the next.
 enum class Totals : uint8_t { none, one, by_row, by_column };
 
+/// A long program may start as a draft, which compiles soonest. Once it is much used, it takes
+/// several vectors at a time.
+enum class Tier : uint8_t { only, draft, wide };
+
 /// What a patch is specialised for, besides its program.
 struct PatchVariant {
   int max_columns;  ///< a power of two, for short rows
@@ -47,8 +51,7 @@ struct PatchVariant {
   int rows_at_once;
   /// The totals are the results. Otherwise outputs are accumulators, which the patch folds into.
   bool is_final;
-  /// For a long program: several vectors at a time, which runs faster and compiles more slowly.
-  bool is_wide;
+  Tier tier;
   boost::container::small_vector<Step, 16> steps;  ///< how each operand moves from column to column
 };
 

@@ -38,7 +38,7 @@ class ProgramRunner {
                  tiling_.totals(),
                  tiling_.rows_at_once,
                  tiling_.is_final(),
-                 false,
+                 may_widen() ? Tier::draft : Tier::only,
                  {}} {
     for (int i = 0; i < program_.operand_count; ++i)
       sizes_.push_back(operands_[i].address == 0 ? 1 : size_of(program_.operand_types[i]));
@@ -82,18 +82,18 @@ class ProgramRunner {
   }
 
   Code& find_code(CodeCache& cache) {
-    const std::array<int, 4> form = {variant_.max_columns, static_cast<int>(variant_.totals),
-                                     variant_.rows_at_once, variant_.is_final};
+    const std::array<int, 5> form = {variant_.max_columns, static_cast<int>(variant_.totals),
+                                     variant_.rows_at_once, variant_.is_final,
+                                     variant_.tier == Tier::draft};
     Hash key = Hash{program_.key[0], program_.key[1]}.add_items(form).add_items(variant_.steps);
     CompiledPatches& known = cache.get(key, [] { return CompiledPatches(); });
-    if (may_widen()) {
-      known.points_run += tiling_.points();
-      variant_.is_wide = known.points_run >= points_to_widen * thread_count();
-    }
-    std::unique_ptr<Code>& code = variant_.is_wide ? known.wide : known.narrow;
+    if (variant_.tier == Tier::draft) known.points_run += tiling_.points();
+    const bool is_wide = known.points_run >= points_to_widen * thread_count();
+    if (is_wide) variant_.tier = Tier::wide;
+    std::unique_ptr<Code>& code = is_wide ? known.wide : known.narrow;
     if (!code) {
-      code = std::make_unique<Code>(key.add(variant_.is_wide), [&](Builder& builder) {
-        if (variant_.is_wide) trace("compiling a much used program for wider vectors");
+      code = std::make_unique<Code>(key.add(is_wide), [&](Builder& builder) {
+        if (is_wide) trace("compiling a much used program for wider vectors");
         emit_patch(builder, program_, variant_);
       });
     }
