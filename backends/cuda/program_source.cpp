@@ -50,6 +50,9 @@ class KernelWriter {
     code_ += text(pattern, std::forward<Args>(args)...) + '\n';
   }
 
+  /// Opens a loop that is not unrolled, which would multiply the time to compile it.
+  void loop(std::string_view header) { line("_Pragma(\"unroll 1\") for ({}) {{", header); }
+
   /// Each copy of a long function costs the compiler milliseconds, so one that is used often is
   /// called instead.
   void outline_maths() {
@@ -256,8 +259,7 @@ class KernelWriter {
   }
 
   void elementwise() {
-    line(R"(_Pragma("unroll 1") for (int turn = 0; turn < {}; ++turn) {{)",
-         variant_.loops ? "turns" : "1");
+    loop(text("int turn = 0; turn < {}; ++turn", variant_.loops ? "turns" : "1"));
     const char* with_turn = variant_.loops ? " * turns + turn" : "";
     if (last_ == 0) {
       line("const i64 tile = block_x{}, row = threadIdx.y;", with_turn);
@@ -314,9 +316,8 @@ class KernelWriter {
     define_totals("1");
     line("const i64 row = block_x * blockDim.y + threadIdx.y;");
     split_row("row", outer_dimensions(false));
-    line(
-        "if (row < kept_rows) for (i64 turn = block_y; turn < tiles * reduced_rows; turn += "
-        "gridDim.y) {{");
+    line("if (row < kept_rows)");
+    loop("i64 turn = block_y; turn < tiles * reduced_rows; turn += gridDim.y");
     split_tile("turn", outer_dimensions(true) != 0);
     split_row("outer", outer_dimensions(true));
     define_column();
@@ -331,7 +332,7 @@ class KernelWriter {
         "__shared__ Total@ warps@[THREADS / 32]; if (threadIdx.x % 32 == 0) warps@[warp] = "
         "total@[0];");
     line("__syncthreads();");
-    line("_Pragma(\"unroll 1\") for (int w = 1; threadIdx.x == 0 && w < blockDim.x / 32; ++w) {{");
+    loop("int w = 1; threadIdx.x == 0 && w < blockDim.x / 32; ++w");
     for_each_total("total@[0] = combine@(total@[0], warps@[warp + w]);");
     line("}} }}");
     line("if (threadIdx.x == 0 && row < kept_rows) {{");
@@ -345,15 +346,16 @@ class KernelWriter {
     split_tile("block_x", outer_dimensions(false) != 0);
     split_row("outer", outer_dimensions(false));
     define_column();
-    line(
-        "if (column < n) for (i64 row = block_y * blockDim.y + threadIdx.y; row < "
-        "reduced_rows; row += (i64)gridDim.y * blockDim.y) {{");
+    line("if (column < n)");
+    loop(
+        "i64 row = block_y * blockDim.y + threadIdx.y; row < reduced_rows; row += (i64)gridDim.y * "
+        "blockDim.y");
     split_row("row", outer_dimensions(true));
     elements("k");
     line("}}");
     line("const int thread = threadIdx.y * blockDim.x + threadIdx.x;");
     for_each_total("__shared__ Total@ shares@[W][THREADS];");
-    line("_Pragma(\"unroll 1\") for (int gap = blockDim.y / 2; gap > 0; gap /= 2) {{");
+    loop("int gap = blockDim.y / 2; gap > 0; gap /= 2");
     line(
         "if (threadIdx.y >= gap && threadIdx.y < 2 * gap) _Pragma(\"unroll\") for (int k = 0; k < "
         "W; ++k) {{");
