@@ -4,6 +4,7 @@ target_link_libraries(gpulib_backend_host PUBLIC gpulib_base PRIVATE Eigen3::Eig
 
 gpulib_add_library(gpulib_backend_cuda cuda)
 target_link_libraries(gpulib_backend_cuda PUBLIC gpulib_base)
+gpulib_precompile(gpulib_backend_cuda)
 
 if(GPULIB_CPU)
   add_subdirectory(cpu)

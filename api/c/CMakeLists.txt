@@ -8,6 +8,7 @@ target_include_directories(gpulib PUBLIC
   $<INSTALL_INTERFACE:include>)
 set_target_properties(gpulib PROPERTIES INSTALL_RPATH "")
 gpulib_seal(gpulib)
+gpulib_precompile(gpulib)
 gpulib_inline_across_files(gpulib)
 
 include(CMakePackageConfigHelpers)

@@ -50,4 +50,5 @@ target_link_libraries(gpulib_cudart PRIVATE gpulib_client gpulib_fat_binary
 set_target_properties(gpulib_cudart PROPERTIES OUTPUT_NAME cudart SUFFIX .so.13
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gpulib/cudart INSTALL_RPATH "$ORIGIN/../..")
 gpulib_seal(gpulib_cudart ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+gpulib_precompile(gpulib_cudart)
 install(TARGETS gpulib_cudart DESTINATION lib/gpulib/cudart)

@@ -2,6 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS library/*.cpp)
 add_library(gpulib_idl MODULE ${sources})
 target_link_libraries(gpulib_idl PRIVATE gpulib_client)
 gpulib_seal(gpulib_idl)
+gpulib_precompile(gpulib_idl)
 install(TARGETS gpulib_idl DESTINATION lib)
 
 # IDL finds a routine by the name of its file, so each needs one.

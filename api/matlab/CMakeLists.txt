@@ -8,6 +8,7 @@ add_library(gpulib_mex MODULE ${sources})
 target_include_directories(gpulib_mex SYSTEM PRIVATE ${octave_includes})
 target_compile_definitions(gpulib_mex PRIVATE MX_HAS_INTERLEAVED_COMPLEX=1 GPULIB_OCTAVE)
 target_link_libraries(gpulib_mex PRIVATE gpulib_client)
+gpulib_precompile(gpulib_mex)
 set_target_properties(gpulib_mex PROPERTIES PREFIX "" SUFFIX .mex LIBRARY_OUTPUT_DIRECTORY ${folder}
                       INSTALL_RPATH "$ORIGIN/../../../lib")
 

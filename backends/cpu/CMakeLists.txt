@@ -22,9 +22,11 @@ gpulib_add_library(gpulib_backend_cpu .)
 target_include_directories(gpulib_backend_cpu SYSTEM PRIVATE ${llvm_includes})
 target_link_libraries(gpulib_backend_cpu
   PUBLIC gpulib_base PRIVATE OpenMP::OpenMP_CXX ${llvm_archives} ${ZLIB_ARCHIVE} ${ZSTD_ARCHIVE})
+gpulib_precompile(gpulib_backend_cpu llvm/IR/IRBuilder.h llvm/IR/Module.h)
 
 # The sort's loops are specialised for keys without positions only at this level.
-set_source_files_properties(array/sort.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+set_source_files_properties(array/sort.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>
+                            SKIP_PRECOMPILE_HEADERS ON)
 
 if(GPULIB_FFTW)
   foreach(archive fftw3_omp fftw3f_omp fftw3 fftw3f)

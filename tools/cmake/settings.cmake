@@ -33,7 +33,8 @@ endif()
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}
+      CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
 endif()
 
 # The build tree is laid out like the installed one, so the library finds its plugins in both.
@@ -46,6 +47,14 @@ find_package(Threads REQUIRED)
 find_package(Boost 1.74 CONFIG REQUIRED)
 # Only the replacement CUDA runtime, and some tests and benchmarks, use it.
 find_package(CUDAToolkit QUIET)
+
+# Parsing headers is most of the work in most files. Further arguments are more headers.
+function(gpulib_precompile target)
+  set(headers algorithm atomic cmath complex filesystem format functional map memory mutex optional
+      span unordered_map vector boost/container/small_vector.hpp ${ARGN})
+  list(TRANSFORM headers REPLACE ".+" "$<$<COMPILE_LANGUAGE:CXX>:<\\0$<ANGLE-R>>")
+  target_precompile_headers(${target} PRIVATE ${headers})
+endfunction()
 
 # Adds a static library of all the .cpp files in and under some folders.
 function(gpulib_add_library name)

@@ -181,7 +181,8 @@ BOOST_AUTO_TEST_CASE(a_device_that_is_really_full_recovers, *needs_gpu()) {
 
 BOOST_AUTO_TEST_CASE(fft_plans_are_bounded_and_trim_frees_everything) {
   for (int length = 1; length <= 200; ++length)
-    BOOST_REQUIRE_CLOSE(first_real_part(fft_of_ones(length)), length, 1e-3);
+    BOOST_TEST_REQUIRE(first_real_part(fft_of_ones(length)) == static_cast<float>(length),
+                       boost::test_tools::tolerance(1e-5F));
   BOOST_TEST(memory_info().fft_plans <= 32);
   BOOST_TEST(memory_info().peak_bytes > 0);
   check(gpulib_trim(0));
