@@ -82,12 +82,31 @@ Val Cursor::load_part(int part, Val mask) const {
   return load_lanes(part, [&](int) { return std::exchange(position, position + stride()); });
 }
 
+/// Without an instruction for it, a masked access has a branch for each lane, which is slow to
+/// compile.
+bool Cursor::copies_masked() const {
+  const bool has_masks =
+      target_isa() == Isa::avx512 || (target_isa() == Isa::avx2 && size_of(type_) >= 4);
+  return !has_masks && lanes_ * part_count() > 8;
+}
+
+void Cursor::copy_lanes(Val to, Val from, Val mask) const {
+  const Val count = mask.to_mask().call(llvm::Intrinsic::ctpop).resize(64);
+  b_.CreateMemCpy(to, llvm::Align(1), from, llvm::Align(1), count * size_of(type_));
+}
+
+Val Cursor::load_packed(Val mask) const {
+  llvm::Type* type = Builder::vector_of(memory_type_, part_count() * lanes_);
+  if (!mask || !copies_masked()) return b_.load(type, address(first_), part_mask(mask));
+  const Val lanes = b_.spill(b_.wrap(llvm::Constant::getNullValue(type)));
+  copy_lanes(lanes, address(first_), mask);
+  return b_.load(type, lanes);
+}
+
 Vals Cursor::load(Val mask) const {
   const int parts = part_count();
   const bool is_packed = cpu::is_packed(step_);
-  const Val all = is_packed ? b_.load(Builder::vector_of(memory_type_, parts * lanes_),
-                                      address(first_), part_mask(mask))
-                            : Val();
+  const Val all = is_packed ? load_packed(mask) : Val();
   if (is_packed && parts == 1) return {all};
   Vals values;
   for (int part = 0; part < parts; ++part) {
@@ -142,6 +161,7 @@ void Cursor::scatter(const Vals& parts, Val where, Val mask, int combine) const 
 
 void Cursor::store(const Vals& parts, Val mask) const {
   if (step_ == Step::general) return scatter(parts, positions(), mask);
+  if (mask && copies_masked()) return copy_lanes(address(first_), b_.spill(whole(parts)), mask);
   b_.store(whole(parts), address(first_), part_mask(mask));
 }
 

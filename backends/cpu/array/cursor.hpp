@@ -6,7 +6,7 @@
 namespace gpulib::cpu {
 
 /// Generates the accesses to one operand of a patch, a vector of columns at a time. A null mask
-/// means every lane.
+/// means every lane; any other has the first few.
 class Cursor {
  public:
   /// `operand` points to a PatchOperand.
@@ -42,6 +42,9 @@ class Cursor {
   Val whole(const Vals& parts) const;
   Val part_mask(Val mask) const;
   Val load_lanes(int part, const std::function<Val(int)>& position) const;
+  bool copies_masked() const;
+  void copy_lanes(Val to, Val from, Val mask) const;
+  Val load_packed(Val mask) const;
   Val load_shuffled(int stride) const;
   Val load_part(int part, Val mask) const;
 

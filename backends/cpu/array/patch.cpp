@@ -91,7 +91,30 @@ class PatchEmitter final : PatchLoops {
     return multiplies ? multiply_add(term, hidden_one_, total) : combine(output, term, total);
   }
 
+  /// Whether the terms are widened bytes, all for one total.
+  bool sums_bytes(const gpulib_output& output) const {
+    const gpulib_instruction& source = program_.instructions[output.value];
+    if (output.combine != GPULIB_OP_ADD || source.op != GPULIB_OP_CAST ||
+        is_floating(source.type) || variant_.totals == Totals::by_column || lanes_ < 16)
+      return false;
+    const DType from = program_.instructions[source.arguments[0]].type;
+    return from == GPULIB_BOOL || from == GPULIB_UINT8;
+  }
+
+  /// A processor adds a vector of bytes in far fewer steps than it widens them. The first lane gets
+  /// them all.
+  void add_bytes_to_total(const gpulib_output& output, Val mask) const {
+    const Val bytes = values_[program_.instructions[output.value].arguments[0]],
+              total = read(total_of(output));
+    const Val sum =
+        b_.wrap(b_.CreateAddReduce((mask ? select(mask, bytes, bytes.like(0)) : bytes).resize(32)));
+    b_.store(b_.wrap(b_.CreateInsertElement(total, total.lane(0) + sum.resize(total.bits()),
+                                            uint64_t{0})),
+             total_of(output));
+  }
+
   void add_to_total(const gpulib_output& output, Val mask) const override {
+    if (sums_bytes(output)) return add_bytes_to_total(output, mask);
     const Val before = read(total_of(output)), after = with_term(output, before);
     b_.store(mask ? select(mask, after, before) : after, total_of(output));
   }
@@ -125,9 +148,33 @@ class PatchEmitter final : PatchLoops {
                 mask);
   }
 
+  void emit_row_in_parts(Val row) {
+    const int parts = variant_.rows_at_once;
+    const Val length = columns_ / (parts * lanes_) * lanes_, end = length * parts;
+    const auto run = [&](Val from, Val to, int count) {
+      when(not_equal(from, to), [&] {
+        count_up(from, to, [&](Val column) {
+          for (int part = 0; part < count; ++part) {
+            move_to(row, column + length * part);
+            emit_vector(columns_ - column);
+          }
+          return column.like(lanes_);
+        });
+      });
+    };
+    fill_ = Fill::whole;
+    run(zero_, length, parts);
+    fill_ = Fill::unknown;
+    run(end, columns_, 1);
+  }
+
   void emit_one_total() {
     start_totals();
-    emit_rows();
+    if (variant_.rows_at_once == 1) {
+      emit_rows();
+    } else {
+      count_up(zero_, rows_, [&](Val row) { return emit_row_in_parts(row), row.like(1); });
+    }
     for (const gpulib_output& output : outputs_of(program_)) {
       operands_[output.operand].cursor.move_to(zero_, zero_);
       deliver(output, fold(output, read(total_of(output)), 1, 1).lane(0), {});

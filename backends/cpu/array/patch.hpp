@@ -47,7 +47,7 @@ struct PatchVariant {
   Totals totals;
   /// Rows that have code of their own in the innermost loop. For totals by row they share what is
   /// repeated; for totals by column, processors can then tell their streams apart and prefetch
-  /// them.
+  /// them. For one total, they are parts of a row.
   int rows_at_once;
   /// The totals are the results. Otherwise outputs are accumulators, which the patch folds into.
   bool is_final;

@@ -149,10 +149,10 @@ void Tiling::choose_group(int64_t elements) {
 
 bool Tiling::may_take_rows_at_once() const {
   const gpulib_program& program = *run_.program;
-  if (totals() < Totals::by_row || !is_short(program) || is_long(program) ||
-      program.output_count > 2 || row < 0 || run_.extents[row] < concurrent_rows ||
-      points_ < parallel_work)
+  if (totals() == Totals::none || !is_short(program) || is_long(program) ||
+      program.output_count > 2 || points_ < parallel_work)
     return false;
+  if (totals() != Totals::one && (row < 0 || run_.extents[row] < concurrent_rows)) return false;
   for (int i = 0; i < program.operand_count; ++i) {
     const Role role = role_of(program, i);
     if (role != Role::reduced &&
@@ -162,7 +162,18 @@ bool Tiling::may_take_rows_at_once() const {
   return true;
 }
 
+/// AMD's cores fetch several streams from memory faster than one.
+bool Tiling::gains_by_streams(int64_t min_columns) const {
+  return points_ >= max_cached_points && columns >= min_columns && __builtin_cpu_is("amd");
+}
+
 void Tiling::choose_rows_at_once() {
+  if (totals() == Totals::one) {
+    if (!gains_by_streams(min_group * long_row)) return;
+    rows_at_once = min_group;
+    columns_ahead = points_ahead / concurrent_rows;
+    return;
+  }
   if (totals() == Totals::by_column) {
     if (group >= concurrent_rows && columns >= long_row) rows_at_once = concurrent_rows;
     return;
@@ -170,7 +181,12 @@ void Tiling::choose_rows_at_once() {
   const auto is_repeated = [&](const gpulib_operand& operand) {
     return operand.strides[row] == 0 && operand.strides[column] == 1;
   };
-  if (std::ranges::none_of(operands(), is_repeated)) return;
+  // Rows at once have few lanes each, which is a loss for narrow types.
+  const bool is_narrow =
+      std::ranges::any_of(std::span(run_.program->operand_types, operands().size()),
+                          [](DType type) { return size_of(type) < 4; });
+  if (std::ranges::none_of(operands(), is_repeated) && (is_narrow || !gains_by_streams(long_row)))
+    return;
   rows_at_once = std::min<int>(min_group, vector_bytes() / 8);
   group = concurrent_rows;
   if (columns >= points_ahead) {

@@ -24,7 +24,7 @@ class Tiling {
   int64_t rows = 1, columns = 1;
   int64_t splits = 1;  ///< tasks that share the patches of one total
   int rows_at_once = 1;
-  // For totals by row or column: the rows that are folded at a time, and where to prefetch.
+  // For totals: the rows that are folded at a time, and where to prefetch.
   int64_t group = 1, rows_ahead = 0, columns_ahead = 0;
   boost::container::small_vector<int64_t, 8> tiles;  ///< patches along each dimension
 
@@ -38,6 +38,7 @@ class Tiling {
   int64_t choose_columns();
   void choose_group(int64_t elements);
   bool may_take_rows_at_once() const;
+  bool gains_by_streams(int64_t min_columns) const;
   void choose_rows_at_once();
   int64_t choose_task_count() const;
 

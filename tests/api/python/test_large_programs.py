@@ -1,4 +1,4 @@
-"""Shifts and writes to slices, on arrays that are large enough for them to be lazy."""
+"""What only large arrays get: lazy shifts and writes to slices, and other ways through memory."""
 
 import random
 
@@ -156,3 +156,15 @@ def test_shifts_are_not_copied(counted):
     result = gp.roll(x, 1, axis=1) - gp.roll(x, -1, axis=1)
     same(result, np.roll(host, 1, axis=1) - np.roll(host, -1, axis=1))
     assert counted("programs") == 3  # the first column, the last, and the rest
+
+
+@pytest.mark.parametrize("dtype", [np.bool_, np.uint8, np.int32, np.float32])
+def test_reductions_that_outgrow_the_caches(dtype):
+    host = np.abs(np.random.default_rng(1).integers(-3, 9, (701, 12347), np.int8)).astype(dtype)
+    x = gp.asarray(host)
+    for part in (np.s_[:], np.s_[1:, 3:-9]):
+        for axis in (None, 1):
+            exact = host[part].sum(axis, dtype=np.int64)
+            same(gp.sum(x[part], axis=axis), exact.astype(gp.sum(x[:1, :1]).dtype))
+            same(gp.count_nonzero(x[part], axis=axis), np.count_nonzero(host[part], axis=axis))
+            same(gp.max(x[part], axis=axis), host[part].max(axis))
