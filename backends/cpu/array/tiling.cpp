@@ -137,7 +137,7 @@ void Tiling::choose_group(int64_t elements) {
     rows_ahead = concurrent_rows;
   } else if (columns >= long_row) {
     group = height <= few_rows ? height : concurrent_rows;
-    columns_ahead = points_ahead / std::min(group, min_group);
+    columns_ahead = points_ahead / std::min(group, concurrent_rows);
   } else {
     // Memory is fastest when it is read in order.
     const int64_t wanted =
