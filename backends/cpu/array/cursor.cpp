@@ -129,9 +129,7 @@ void Cursor::prefetch(bool as_told) const {
 }
 
 Val Cursor::gather(int part, Val where, bool is_draft) const {
-  if (is_draft)
-    return b_.wrap(b_.CreateMaskedGather(Builder::vector_of(memory_type_, lanes_),
-                                         address(where, part), llvm::Align(1)));
+  if (is_draft) return b_.gather(memory_type_, address(where, part));
   const Val spilled = b_.spill(where);
   return load_lanes(part, [&](int lane) {
     return b_.load(b_.getInt64Ty(), b_.spilled_lane(spilled, b_.integer(32, lane)));

@@ -6,7 +6,7 @@
 namespace gpulib::cpu {
 
 /// Generates the accesses to one operand of a patch, a vector of columns at a time. A null mask
-/// means every lane; any other has the first few.
+/// means every lane; any other, except a scatter's, has the first few.
 class Cursor {
  public:
   /// `operand` points to a PatchOperand.
